@@ -1,0 +1,157 @@
+"""The routes under /api/v1."""
+
+import difflib
+from collections.abc import Callable, Sequence
+from typing import Any, Literal, TypeVar
+
+from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from ninja import NinjaAPI, Query
+from ninja.errors import HttpError, ValidationError
+from pydantic import BaseModel, Field
+
+from dashboard import paging
+from dashboard.api import shapes
+from dashboard.api.shapes import Page, Problem
+from lifecycle import __version__
+from lifecycle.analysis import incidents as grouping
+from lifecycle.domain.entries import CHANGES
+from lifecycle.store import coverage, models, search
+
+T = TypeVar("T")
+
+api = NinjaAPI(title="Limbo", version=__version__, urls_namespace="api", docs_url=None)
+
+
+class Paged(BaseModel):
+    limit: int = Field(100, ge=1, le=1000)
+    after: int | None = Field(None, ge=0, lt=2**63, description="From the `next` link of the page before.")
+
+
+class WholeList(Paged):
+    limit: int = Field(1000, ge=1, le=1000)
+
+
+class ResourceQuery(search.ResourceFilter, Paged):
+    pass
+
+
+class AnomalyQuery(search.AnomalyFilter, Paged):
+    pass
+
+
+class IncidentQuery(grouping.IncidentFilter, Paged):
+    pass
+
+
+class TimelineQuery(WholeList):
+    type: Literal[tuple(CHANGES)] | None = None  # type: ignore[valid-type]
+
+
+def route(path: str, shape: Any) -> Callable[[T], T]:
+    return api.get(path, response={200: shape, 400: Problem, 404: Problem})  # type: ignore[return-value]
+
+
+@route("/clusters", Page[shapes.Cluster])
+def clusters(request: HttpRequest, query: Query[WholeList]) -> HttpResponse:
+    return _page(request, query, _by_position(coverage.of_clusters(), query), shapes.Cluster.of)
+
+
+@route("/clusters/{name}/kinds", Page[shapes.Kind])
+def kinds(request: HttpRequest, name: str, query: Query[WholeList]) -> HttpResponse:
+    return _page(request, query, _by_position(_cluster(name).kinds, query), shapes.Kind.of)
+
+
+@route("/clusters/{name}/access", shapes.Access)
+def access(request: HttpRequest, name: str) -> HttpResponse:
+    """The RBAC objects, as YAML, that would let Limbo's account read what it was refused."""
+    cluster = _cluster(name)
+    return _reply(shapes.Access(user=cluster.user, role=cluster.role() or None))
+
+
+@route("/clusters/{name}/gaps", Page[shapes.Gap])
+def gaps(request: HttpRequest, name: str, query: Query[Paged]) -> HttpResponse:
+    rows = models.Gap.objects.filter(kind__cluster=_cluster(name).cluster).select_related("kind")
+    return _page(request, query, paging.newest_first(rows, query.after, query.limit), shapes.Gap.of)
+
+
+@route("/resources", Page[shapes.Resource])
+def resources(request: HttpRequest, query: Query[ResourceQuery]) -> HttpResponse:
+    return _page(
+        request, query, paging.newest_first(search.resources(query), query.after, query.limit), shapes.Resource.of
+    )
+
+
+@route("/resources/{id}", shapes.Resource)
+def resource(request: HttpRequest, id: str) -> HttpResponse:
+    return _reply(shapes.Resource.of(_resource(id)))
+
+
+@route("/resources/{id}/timeline", Page[shapes.Entry])
+def timeline(request: HttpRequest, id: str, query: Query[TimelineQuery]) -> HttpResponse:
+    rows = _resource(id).entries.filter(seq__gt=query.after or 0).order_by("seq")
+    rows = rows if query.type is None else rows.filter(type=query.type)
+    found = paging.cut(list(rows[: query.limit + 1]), query.limit, lambda row: row.seq)
+    return _page(request, query, found, shapes.Entry.of)
+
+
+@route("/anomalies", Page[shapes.Anomaly])
+def anomalies(request: HttpRequest, query: Query[AnomalyQuery]) -> HttpResponse:
+    return _page(
+        request, query, paging.newest_first(search.anomalies(query), query.after, query.limit), shapes.Anomaly.of
+    )
+
+
+@route("/incidents", Page[shapes.Incident])
+def incidents(request: HttpRequest, query: Query[IncidentQuery]) -> HttpResponse:
+    found = grouping.incidents(query, limit=query.limit + 1, before=query.after)
+    return _page(request, query, paging.cut(found, query.limit, lambda item: item.position), shapes.Incident.of)
+
+
+def no_such_route(request: HttpRequest) -> HttpResponse:
+    return JsonResponse({"detail": "no such route; they are listed in /api/v1/openapi.json"}, status=404)
+
+
+@api.exception_handler(ValidationError)
+def _name_the_filter(request: HttpRequest, error: ValidationError) -> HttpResponse:
+    return JsonResponse({"detail": "; ".join(f"{item['loc'][-1]}: {item['msg']}" for item in error.errors)}, status=400)
+
+
+@api.exception_handler(Http404)
+def _say_what_is_missing(request: HttpRequest, error: Http404) -> HttpResponse:
+    return JsonResponse({"detail": str(error)}, status=404)
+
+
+def _cluster(name: str) -> coverage.ClusterCoverage:
+    for cluster in coverage.of_clusters(name):
+        return cluster
+    raise Http404(f"no cluster is named {name!r}")
+
+
+def _resource(id: str) -> models.Resource:
+    if found := search.resource(id):
+        return found
+    raise Http404(f"no resource has the id {id!r}")
+
+
+def _by_position(items: Sequence[T], query: Paged) -> paging.Slice[T]:
+    start = query.after or 0
+    end = start + query.limit
+    return paging.Slice(list(items[start:end]), end if end < len(items) else None)
+
+
+def _page(request: HttpRequest, query: Paged, found: paging.Slice[T], shape: Callable[[T], BaseModel]) -> HttpResponse:
+    known = list(type(query).model_fields)
+    for name in request.GET:  # ignoring it would answer a different question than the one asked
+        if name not in known:
+            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
+            raise HttpError(400, f"{name}: no such filter; the nearest is {nearest!r}")
+    following = None
+    if found.after is not None:
+        parameters = request.GET.copy()
+        parameters["after"] = str(found.after)
+        following = request.build_absolute_uri(f"{request.path}?{parameters.urlencode()}")
+    return _reply(Page[Any](items=[shape(item) for item in found.items], next=following))
+
+
+def _reply(body: BaseModel) -> HttpResponse:
+    return HttpResponse(body.model_dump_json(), content_type="application/json")

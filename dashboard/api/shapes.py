@@ -1,0 +1,273 @@
+"""What the API answers with. Fields may be added; none may be renamed or removed."""
+
+from typing import Annotated, Generic, Literal, Self, TypeVar
+
+import msgspec
+from pydantic import BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
+
+from lifecycle.analysis import incidents
+from lifecycle.domain import entries
+from lifecycle.domain.observations import FeedState
+from lifecycle.domain.polarity import Tone, condition_tone
+from lifecycle.domain.rules.base import Severity
+from lifecycle.domain.state import Stage
+from lifecycle.domain.times import format_time
+from lifecycle.domain.wording import describe
+from lifecycle.store import coverage, models
+
+T = TypeVar("T")
+
+Time = Annotated[float, PlainSerializer(format_time), WithJsonSchema({"type": "string", "format": "date-time"})]
+
+
+class Page(BaseModel, Generic[T]):
+    items: list[T]
+    next: str | None
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+class Cluster(BaseModel):
+    name: str
+    context: str
+    state: coverage.ClusterState
+    error: str | None
+    objects: int
+    heard_at: Time | None
+
+    @classmethod
+    def of(cls, item: coverage.ClusterCoverage) -> Self:
+        return cls(
+            name=item.cluster.name,
+            context=item.cluster.context,
+            state=item.state,
+            error=item.error or None,
+            objects=item.objects,
+            heard_at=item.heard_at,
+        )
+
+
+class Kind(BaseModel):
+    group: str
+    kind: str
+    resource: str
+    state: FeedState
+    objects: int
+    error: str | None
+    namespaces: list[str]
+    complete_at: Time | None
+
+    @classmethod
+    def of(cls, item: coverage.KindCoverage) -> Self:
+        return cls(
+            group=item.kind.group,
+            kind=item.kind.name,
+            resource=item.label,
+            state=item.state,
+            objects=item.objects,
+            error=item.error or None,
+            namespaces=list(item.namespaces),
+            complete_at=item.complete_at,
+        )
+
+
+class Access(BaseModel):
+    user: str | None
+    role: str | None
+
+
+class Gap(BaseModel):
+    group: str
+    kind: str
+    namespace: str
+    started_at: Time
+    ended_at: Time
+    reason: str
+
+    @classmethod
+    def of(cls, gap: models.Gap) -> Self:
+        return cls(
+            group=gap.kind.group,
+            kind=gap.kind.name,
+            namespace=gap.namespace,
+            started_at=gap.started_at,
+            ended_at=gap.ended_at,
+            reason=gap.reason,
+        )
+
+
+class ResourceName(BaseModel):
+    id: str | None
+    cluster: str
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    @staticmethod
+    def of(row: models.Resource) -> "ResourceName":
+        kind = row.kind
+        return ResourceName(
+            id=str(row.id),
+            cluster=kind.cluster.name,
+            group=kind.group,
+            kind=kind.name,
+            namespace=row.namespace,
+            name=row.name,
+        )
+
+
+class Condition(BaseModel):
+    type: str
+    status: str
+    reason: str
+    message: str
+    tone: Tone
+
+
+class Resource(ResourceName):
+    uid: str | None
+    state: Stage
+    stuck: bool
+    current: bool
+    archived: bool
+    finalizers: list[str]
+    conditions: list[Condition]
+    phases: dict[str, str]
+    labels: dict[str, str]
+    created_at: Time | None
+    deletion_requested_at: Time | None
+    deleted_at: Time | None
+
+    @staticmethod
+    def of(row: models.Resource) -> "Resource":
+        state, kind = row.state, row.kind.described.key
+        conditions = [
+            Condition(
+                type=name,
+                status=signal.value,
+                reason=signal.reason,
+                message=signal.message,
+                tone=condition_tone(kind, name, signal.value, signal.reason),
+            )
+            for name, signal in state.conditions.items()
+        ]
+        return Resource(
+            **ResourceName.of(row).model_dump(),
+            uid=row.uid,
+            state=state.stage,
+            stuck=row.stuck,
+            current=row.current,
+            archived=bool(row.kind.cluster.archived_from),
+            finalizers=list(state.finalizers),
+            conditions=conditions,
+            phases={path: signal.value for path, signal in state.phases.items()},
+            labels=state.labels,
+            created_at=state.created_at,
+            deletion_requested_at=row.deletion_requested_at,
+            deleted_at=row.deleted_at,
+        )
+
+
+class Entry(BaseModel):
+    """It also has the fields of its `type`."""
+
+    model_config = ConfigDict(extra="allow")
+
+    id: str
+    seq: int
+    type: str
+    summary: str
+    at: Time
+    at_source: entries.TimeSource
+    at_is_bound: bool
+    observed_at: Time
+    inferred: bool
+    actor: str | None
+
+    @classmethod
+    def of(cls, row: models.Entry) -> Self:
+        entry = row.described
+        return cls(
+            id=entry_id(row.resource_id, entry.seq),
+            seq=entry.seq,
+            type=row.type,
+            summary=describe(entry),
+            at=entry.at,
+            at_source=entry.at_source,
+            at_is_bound=entry.time_is_bound,
+            observed_at=entry.observed_at,
+            inferred=entry.inferred,
+            actor=None,  # only an audit log can name one
+            **msgspec.to_builtins(entry.change),
+        )
+
+
+class Evidence(BaseModel):
+    entry: str | None
+    text: str
+
+
+class Anomaly(BaseModel):
+    id: str
+    rule: str
+    severity: Severity
+    state: Literal["open", "resolved"]
+    resource: ResourceName
+    summary: str
+    evidence: list[Evidence]
+    opened_at: Time
+    resolved_at: Time | None
+
+    @classmethod
+    def of(cls, row: models.Anomaly) -> Self:
+        return cls(
+            id=str(row.id),
+            rule=row.rule,
+            severity=Severity(row.severity),
+            state="open" if row.resolved_at is None else "resolved",
+            resource=ResourceName.of(row.resource),
+            summary=row.summary,
+            evidence=[
+                Evidence(entry=None if item.seq is None else entry_id(row.resource_id, item.seq), text=item.text)
+                for item in row.cited
+            ],
+            opened_at=row.opened_at,
+            resolved_at=row.resolved_at,
+        )
+
+
+class Incident(BaseModel):
+    id: str
+    state: Literal["open", "resolved"]
+    cause: str
+    resource: ResourceName
+    summary: str
+    blocked: int
+    resources: list[Resource]
+    inspect: str
+    since: Time | None
+    opened_at: Time
+    resolved_at: Time | None
+
+    @classmethod
+    def of(cls, incident: incidents.Incident) -> Self:
+        return cls(
+            id=incident.id,
+            state="open" if incident.resolved_at is None else "resolved",
+            cause=incident.cause,
+            resource=ResourceName.of(incident.resource),
+            summary=incident.summary,
+            blocked=incident.blocked,
+            resources=[Resource.of(member) for member in incident.members],
+            inspect=incidents.inspect_command(incident.resource),
+            since=incident.resource.deletion_requested_at,
+            opened_at=incident.opened_at,
+            resolved_at=incident.resolved_at,
+        )
+
+
+def entry_id(resource_id: int, seq: int) -> str:
+    return f"{resource_id}.{seq}"

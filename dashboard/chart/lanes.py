@@ -1,0 +1,117 @@
+"""Replays a history into one lane for the object, each condition, phase and finalizer, and the spec."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from lifecycle.domain import entries
+from lifecycle.domain.entries import Entry
+from lifecycle.domain.kinds import Kind
+from lifecycle.domain.polarity import condition_tone, phase_tone
+from lifecycle.domain.state import State
+from lifecycle.domain.times import parse_time
+
+_ORDER = ["object", "condition", "phase", "finalizer", "spec"]
+
+
+@dataclass
+class Span:
+    start: float
+    end: float
+    label: str
+    style: str
+
+
+@dataclass
+class Lane:
+    sort: str
+    name: str
+    spans: list[Span] = field(default_factory=list)
+    marks: list[Entry] = field(default_factory=list)
+
+
+@dataclass
+class Lanes:
+    lanes: list[Lane]
+    unknown: list[Span]  # times when Limbo was not looking
+
+
+def lanes_of(kind: Kind, state: State, history: Sequence[Entry], known_until: float, now: float) -> Lanes:
+    """`history` may lack its beginning, and what came before it is then unknown."""
+    replay = _Replay(kind, state.deleted_at or now)
+    first = history[0] if history else None
+    born = min(state.created_at or now, first.at if first else now)
+    if first and isinstance(first.change, entries.Created):
+        born = first.at
+    elif first:
+        replay.unknown.append(Span(born, first.at, "before Limbo saw it" if first.seq == 1 else "not drawn", ""))
+        replay.assume(state, first)
+    replay.turn("object", "object", born, "live", "live")
+    if state.deletion:
+        replay.turn("object", "object", state.deletion.requested_at, "deleting", "deleting")
+    for entry in history:
+        replay.play(entry)
+    if known_until < replay.end:
+        replay.unknown.append(Span(known_until, replay.end, "not watched", ""))
+    return Lanes(sorted(replay.lanes.values(), key=lambda lane: _ORDER.index(lane.sort)), replay.unknown)
+
+
+class _Replay:
+    def __init__(self, kind: Kind, end: float) -> None:
+        self.kind = kind
+        self.end = end
+        self.lanes: dict[tuple[str, str], Lane] = {}
+        self.unknown: list[Span] = []
+
+    def assume(self, state: State, first: Entry) -> None:
+        """What has not changed since before the first entry drawn."""
+        for name, signal in state.conditions.items():
+            if signal.seq < first.seq:
+                self.condition(name, first.at, signal.value, signal.reason)
+        for path, signal in state.phases.items():
+            if signal.seq < first.seq:
+                self.phase(path, first.at, signal.value)
+        for name, finalizer in state.finalizers.items():
+            if finalizer.seq < first.seq:
+                self.turn("finalizer", name, first.at, "held", "held")
+
+    def play(self, entry: Entry) -> None:
+        lane, at = self.lane("object", "object"), entry.at
+        match change := entry.change:
+            case entries.Appeared():
+                for condition in change.conditions:
+                    self.condition(condition.type, at, condition.status, condition.reason)
+                for path, value in change.phases.items():
+                    self.phase(path, at, value)
+            case entries.ConditionChanged():
+                lane = self.condition(change.condition, at, change.to, change.reason)
+            case entries.StatusChanged():
+                lane = self.phase(change.path, at, change.to)
+            case entries.FinalizerAdded():
+                lane = self.turn("finalizer", change.finalizer, at, "held", "held")
+            case entries.FinalizerRemoved():
+                lane = self.turn("finalizer", change.finalizer, at, None, "")
+            case entries.SpecChanged():
+                lane = self.lane("spec", "spec")
+            case entries.Gap():
+                self.unknown.append(Span(parse_time(change.since) or at, at, "gap", ""))
+        lane.marks.append(entry)
+
+    def condition(self, name: str, at: float, value: str | None, reason: str) -> Lane:
+        label = value and " · ".join(filter(None, [value, reason]))
+        return self.turn("condition", name, at, label, condition_tone(self.kind.key, name, value or "", reason))
+
+    def phase(self, path: str, at: float, value: str | None) -> Lane:
+        return self.turn("phase", path.removeprefix("status."), at, value, phase_tone(value or ""))
+
+    def turn(self, sort: str, name: str, at: float, label: str | None, style: str) -> Lane:
+        """Ends the lane's last span, and with a label begins another."""
+        lane = self.lane(sort, name)
+        if lane.spans:
+            last = lane.spans[-1]
+            last.start, last.end = min(last.start, at), min(last.end, at)
+        if label is not None:
+            lane.spans.append(Span(at, self.end, label, style))
+        return lane
+
+    def lane(self, sort: str, name: str) -> Lane:
+        return self.lanes.setdefault((sort, name), Lane(sort, name))

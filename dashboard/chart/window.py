@@ -1,0 +1,64 @@
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from lifecycle.domain.entries import Entry
+from lifecycle.domain.state import State
+from lifecycle.domain.times import LATEST, format_time, parse_time
+
+SHORTEST = 0.01
+
+
+@dataclass(frozen=True)
+class Window:
+    start: float
+    end: float
+
+    @staticmethod
+    def from_query(start: str | None, end: str | None) -> "Window | None":
+        first, last = parse_time(start), parse_time(end)
+        return Window(first, max(last, first + SHORTEST)) if first and last and last >= first else None
+
+    @staticmethod
+    def whole_life(state: State, history: Sequence[Entry], now: float) -> "Window":
+        start = min([state.created_at or now, *(entry.at for entry in history)])
+        return _padded(start, state.deleted_at or now)
+
+    @staticmethod
+    def around_what_matters(state: State, history: Sequence[Entry], now: float) -> "Window":
+        """The deletion with a little of what led to it, or else the time that was recorded."""
+        end = state.deleted_at or now
+        recorded = min((entry.at for entry in history), default=end)
+        if state.deletion is None or end <= state.deletion.requested_at:
+            return _padded(recorded, end)
+        requested = state.deletion.requested_at
+        lead = (end - requested) / 3
+        return _padded(recorded if requested - 3 * lead < recorded < requested else requested - lead, end)
+
+    @property
+    def length(self) -> float:
+        return self.end - self.start
+
+    @property
+    def query(self) -> str:
+        return f"from={format_time(self.start)}&to={format_time(self.end + 0.001)}"  # times are cut to milliseconds
+
+    def percent(self, instant: float) -> float:
+        return round(min(max((instant - self.start) / self.length, 0), 1) * 100, 3)
+
+    def moves(self) -> list[tuple[str, str, "Window"]]:
+        """Each with its sign and its name."""
+        step = self.length / 4
+        return [
+            ("←", "Earlier", self._moved(-2 * step, -2 * step)),
+            ("+", "Zoom in", self._moved(step, -step)),
+            ("−", "Zoom out", self._moved(-2 * step, 2 * step)),
+            ("→", "Later", self._moved(2 * step, 2 * step)),
+        ]
+
+    def _moved(self, start: float, end: float) -> "Window":
+        return Window(max(self.start + start, 1.0), min(self.end + end, LATEST))
+
+
+def _padded(start: float, end: float) -> Window:
+    margin = max(end - start, SHORTEST) * 0.03
+    return Window(start - margin, max(end, start + SHORTEST) + margin)

@@ -1,0 +1,83 @@
+// Keeps the page current. The socket only says "something changed"; the page then fetches itself and is morphed in
+// place, which keeps focus, scroll position and whatever is open.
+import { showTimes } from "./times.js";
+
+const SHORTEST_PAUSE = 400;
+const ANYWAY_EVERY = 10000; // a dead worker sends no wake-up, and the page must come to show that
+const WORDS = { live: "Live", paused: "Paused", lost: "Reconnecting" };
+
+let connected = false, failing = false, wanted = false, busy = false, pointedAt = -Infinity, pressed = false;
+
+function showLink() {
+  const state = !connected || failing ? "lost" : wanted && isBeingRead() ? "paused" : "live";
+  const link = document.getElementById("link");
+  if (link.dataset.state === state) return;
+  link.dataset.state = state;
+  link.textContent = WORDS[state];
+}
+
+// Rows must not move under a selection, or under a pointer that is about to click one.
+export function isBeingRead() {
+  const selection = getSelection();
+  const selecting = !selection.isCollapsed && document.getElementById("main").contains(selection.anchorNode);
+  return selecting || pressed || performance.now() - pointedAt < 1500;
+}
+
+async function refresh() {
+  const reply = await fetch(location.href, { signal: AbortSignal.timeout(20000) });
+  if (!reply.ok && reply.status !== 404) throw new Error(`HTTP ${reply.status}`);
+  const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
+  if (isBeingRead()) {
+    wanted = true;
+    return;
+  }
+  showTimes(fresh);
+  document.title = fresh.title;
+  const target = document.getElementById("main");
+  await htmx.swap({ text: fresh.getElementById("main").innerHTML, target, sourceElement: target, swap: "innerMorph" });
+}
+
+async function want() {
+  wanted = true;
+  if (busy) return;
+  busy = true;
+  while (wanted && connected && !document.hidden) {
+    const started = performance.now();
+    if (!isBeingRead()) {
+      wanted = false;
+      failing = await refresh().then(() => false, () => true);
+    }
+    showLink();
+    // A page that is slow to make is asked for less often.
+    await new Promise((done) => setTimeout(done, Math.max(SHORTEST_PAUSE, 3 * (performance.now() - started))));
+  }
+  busy = false;
+}
+
+function connect(failures = 0) {
+  const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/live`);
+  socket.onopen = () => {
+    connected = true;
+    failures = 0;
+    showLink();
+    want();
+  };
+  socket.onmessage = want;
+  socket.onclose = () => {
+    connected = false;
+    showLink();
+    setTimeout(connect, Math.min(5000, 250 * 2 ** failures) * (0.5 + Math.random() / 2), failures + 1);
+  };
+}
+
+export function goLive() {
+  addEventListener("pointermove", (event) => {
+    if (event.target.closest?.("[data-shifts]")) pointedAt = performance.now();
+    pressed &&= event.buttons > 0;
+  });
+  addEventListener("pointerdown", (event) => { pressed = event.button === 0 && !event.target.closest("select"); });
+  for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => { pressed = false; });
+  document.addEventListener("visibilitychange", want);
+  setInterval(want, ANYWAY_EVERY);
+  connect();
+}

@@ -1,0 +1,90 @@
+import inspect
+import time
+
+from django import template
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from dashboard.chart.drawing import signed
+from lifecycle.analysis.incidents import inspect_command
+from lifecycle.domain import text
+from lifecycle.domain.polarity import Tone, condition_tone, phase_tone
+from lifecycle.domain.rules import RULES
+from lifecycle.domain.rules.stuck_deletion import held_by
+from lifecycle.domain.state import Signal
+from lifecycle.domain.times import format_duration, format_time, to_datetime
+from lifecycle.domain.wording import describe
+from lifecycle.store.models import Resource
+
+register = template.Library()
+register.filter("describe", describe)
+register.filter("inspect_command", inspect_command)
+register.filter("counted", text.counted)
+register.filter("duration", format_duration)
+register.filter("rfc3339", format_time)
+
+
+@register.filter
+def ago(instant: float) -> SafeString:
+    """The page's script keeps it running, and puts the exact local time in its title."""
+    return format_html('<time datetime="{}" data-show="ago">{} ago</time>', format_time(instant), _since(instant))
+
+
+@register.filter
+def elapsed(instant: float) -> SafeString:
+    return format_html('<time datetime="{}" data-show="elapsed">{}</time>', format_time(instant), _since(instant))
+
+
+@register.filter
+def clock(instant: float) -> SafeString:
+    utc = to_datetime(instant).strftime("%b %d %H:%M:%S UTC")
+    return format_html('<time datetime="{}" data-show="clock">{}</time>', format_time(instant), utc)
+
+
+@register.filter
+def until(start: float, end: float) -> str:
+    return format_duration(end - start)
+
+
+@register.filter
+def offset_from(instant: float, origin: float) -> str:
+    return signed(instant - origin)
+
+
+@register.filter
+def some(names: list[str]) -> str:
+    return text.enumeration(sorted(names))
+
+
+@register.filter
+def finalizers(resource: Resource) -> list[tuple[str, str | None]]:
+    """Each with its manager. `.items` in a template would find a finalizer of that name first."""
+    return [(name, finalizer.manager) for name, finalizer in resource.state.finalizers.items()]
+
+
+@register.filter
+def holders(resource: Resource) -> str:
+    return held_by(sorted(resource.state.finalizers))
+
+
+@register.filter
+def explanation(rule: str) -> str:
+    return (inspect.getdoc(RULES[rule]) or "") if rule in RULES else ""
+
+
+@register.filter
+def signals(resource: Resource) -> list[tuple[str, Signal, Tone]]:
+    kind, state = resource.kind.described.key, resource.state
+    found = [
+        (name, item, condition_tone(kind, name, item.value, item.reason)) for name, item in state.conditions.items()
+    ]
+    return found + [(path.removeprefix("status."), item, phase_tone(item.value)) for path, item in state.phases.items()]
+
+
+@register.filter
+def complaints(resource: Resource) -> list[tuple[str, Signal, Tone]]:
+    return [item for item in signals(resource) if item[2] is Tone.BAD][:3]
+
+
+def _since(instant: float) -> str:
+    return format_duration(int(time.time() - instant))

@@ -1,0 +1,16 @@
+from django.urls import path, re_path
+
+from dashboard.api.routes import api, no_such_route
+from dashboard.views import anomalies, coverage, health, resource, resources, stuck
+
+urlpatterns = [
+    path("", stuck.page, name="stuck"),
+    path("resources", resources.page, name="resources"),
+    path("resources/<str:id>", resource.page, name="resource"),
+    path("anomalies", anomalies.page, name="anomalies"),
+    path("coverage", coverage.page, name="coverage"),
+    path("healthz", health.alive),
+    path("readyz", health.ready),
+    path("api/v1/", api.urls),
+    re_path("^api/", no_such_route),
+]

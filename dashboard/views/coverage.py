@@ -1,0 +1,55 @@
+from dataclasses import dataclass, field
+
+from django.core.paginator import Paginator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from lifecycle.domain.observations import FeedState
+from lifecycle.store import coverage
+from lifecycle.store.models import Cluster, Gap
+
+KINDS = 100
+GAPS = 500
+_TROUBLE_FIRST = [FeedState.FAILING, FeedState.SYNCING, FeedState.FORBIDDEN, FeedState.WATCHING]
+
+
+@dataclass
+class Outage:
+    """Gaps that overlap and have one reason: one break usually hits every kind."""
+
+    started_at: float
+    ended_at: float
+    reason: str
+    kinds: set[str] = field(default_factory=set)
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    clusters = coverage.of_clusters()
+    named = [cluster for cluster in clusters if cluster.cluster.name == request.GET.get("cluster")]
+    chosen = next(iter(named or [cluster for cluster in clusters if cluster.is_watched] or clusters), None)
+    context: dict[str, object] = {
+        "clusters": clusters,
+        "chosen": chosen,
+        "archived": Cluster.objects.exclude(archived_from="").order_by("-id")[:20],
+    }
+    if chosen:
+        kinds = sorted(chosen.kinds, key=lambda item: _TROUBLE_FIRST.index(item.state))
+        forbidden = [item for item in kinds if item.state is FeedState.FORBIDDEN]
+        context |= {
+            "kinds": Paginator(kinds, KINDS).get_page(request.GET.get("page")),
+            "forbidden": forbidden,
+            "asks_for_secrets": any(item.kind.key == ("", "Secret") for item in forbidden),
+            "outages": _outages(chosen.cluster)[:10],
+        }
+    return render(request, "dashboard/coverage.html", context)
+
+
+def _outages(cluster: Cluster) -> list[Outage]:
+    outages: list[Outage] = []
+    for gap in Gap.objects.filter(kind__cluster=cluster).select_related("kind").order_by("-id")[:GAPS]:
+        last = outages[-1] if outages else None
+        if last is None or last.reason != gap.reason or gap.ended_at < last.started_at:
+            outages.append(last := Outage(gap.started_at, gap.ended_at, gap.reason))
+        last.started_at = min(last.started_at, gap.started_at)
+        last.kinds.add(gap.kind.described.qualified)
+    return outages

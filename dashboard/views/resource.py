@@ -1,0 +1,78 @@
+import time
+from collections import defaultdict
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard.chart.drawing import draw
+from dashboard.chart.lanes import lanes_of
+from dashboard.chart.window import Window
+from dashboard.views.filters import read_position
+from lifecycle.domain.state import State
+from lifecycle.store import coverage, search
+from lifecycle.store.models import Anomaly, Resource
+
+ENTRIES = 200
+DRAWN = 5000
+
+
+def page(request: HttpRequest, id: str) -> HttpResponse:
+    resource = search.resource(id)
+    if resource is None:
+        raise Http404
+    state = resource.state
+    now = max(time.time(), state.seen_at)
+    known_until = now if resource.current or state.deleted_at else coverage.complete_until(resource)
+    rows = resource.entries.filter(seq__gt=state.seq - DRAWN, seq__lte=state.seq).order_by("seq")
+    history = [row.described for row in rows]
+    anomalies = list(resource.anomalies.order_by("-id")[:20])
+    flags = _flags(anomalies)
+
+    default = Window.around_what_matters(state, history, now)
+    window = Window.from_query(request.GET.get("from"), request.GET.get("to")) or default
+    lanes = lanes_of(resource.kind.described, state, history, known_until, now)
+    first, last = _shown_range(state, read_position(request, "entry"))
+    predecessor, successor = search.namesakes(resource)
+    context = {
+        "resource": resource,
+        "state": state,
+        "known_until": known_until,
+        "end_is_bound": bool(history) and history[-1].time_is_bound,
+        "labels": [f"{key}={value}" for key, value in state.labels.items()],
+        "anomalies": anomalies,
+        "chart": draw(lanes, window, state, now, flagged=set(flags)),
+        "window": window,
+        "whole_life": Window.whole_life(state, history, now),
+        "is_cut": state.seq > DRAWN,
+        "drawn": DRAWN,
+        "entries": [
+            (row.described, flags.get(row.seq, []))
+            for row in resource.entries.filter(seq__range=(first, last)).order_by("seq")
+        ],
+        "earlier": first - 1,
+        "later": min(last + ENTRIES // 2, state.seq) if last < state.seq else None,
+        "events": search.events_about(resource)[:20],
+        "owners": _owners(resource),
+        "predecessor": predecessor,
+        "successor": successor,
+    }
+    return render(request, "dashboard/resource.html", context)
+
+
+def _shown_range(state: State, around: int | None) -> tuple[int, int]:
+    last = state.seq if around is None else min(max(around + ENTRIES // 2, ENTRIES), state.seq)
+    return max(last - ENTRIES + 1, 1), last
+
+
+def _flags(anomalies: list[Anomaly]) -> dict[int, list[Anomaly]]:
+    flags = defaultdict(list)
+    for anomaly in anomalies:
+        flags[anomaly.episode].append(anomaly)
+    return flags
+
+
+def _owners(resource: Resource) -> list[tuple[object, int | None]]:
+    owners = resource.state.owners[:20]
+    known = Resource.objects.filter(kind__cluster_id=resource.kind.cluster_id, uid__in=[owner.uid for owner in owners])
+    ids = dict(known.values_list("uid", "id"))
+    return [(owner, ids.get(owner.uid)) for owner in owners]

@@ -1,0 +1,38 @@
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard import paging
+from dashboard.views.filters import read_position
+from lifecycle.analysis.incidents import IncidentFilter, incidents
+from lifecycle.domain.rules.stuck_deletion import StuckDeletion
+from lifecycle.domain.state import Stage
+from lifecycle.store import coverage, search
+from lifecycle.store.coverage import ClusterState
+
+INCIDENTS = 20
+OTHERS = 10
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    clusters = coverage.of_clusters()
+    seeing = [cluster for cluster in clusters if cluster.watched]
+    found = incidents(IncidentFilter(state="open"), limit=INCIDENTS + 1, before=read_position(request))
+    shown = paging.cut(found, INCIDENTS, lambda incident: incident.position)
+    open_anomalies = search.anomalies(search.AnomalyFilter(state="open"))
+    others = open_anomalies.exclude(rule=StuckDeletion.name)
+    deleting = search.resources(search.ResourceFilter(state=Stage.DELETING, stuck=False))
+    deleting = deleting.filter(kind__cluster__archived_from="")
+    context = {
+        "clusters": clusters,
+        "seeing": seeing,
+        "sees_all": all(cluster.state is ClusterState.WATCHING for cluster in clusters if cluster.is_watched),
+        "stuck": open_anomalies.filter(rule=StuckDeletion.name).count(),
+        # Oldest first, so that a new row never pushes down the one being read.
+        "incidents": shown.items[::-1],
+        "after": shown.after,
+        "anomalies": others.order_by("id")[:OTHERS],
+        "anomaly_count": others.count(),
+        "deleting": deleting.order_by("deletion_requested_at", "id")[:OTHERS],
+        "deleting_count": deleting.count(),
+    }
+    return render(request, "dashboard/stuck.html", context)

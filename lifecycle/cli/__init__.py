@@ -1,0 +1,1 @@
+"""The `limbo` command. Heavy imports wait until a command runs, so that `--help` is quick."""

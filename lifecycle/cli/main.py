@@ -1,0 +1,32 @@
+import signal
+import sys
+
+import click
+
+from lifecycle import __version__
+from lifecycle.cli.demo import demo
+from lifecycle.cli.serve import serve
+from lifecycle.cli.stuck import stuck
+from lifecycle.cli.timeline import timeline
+from lifecycle.domain.errors import LimboError
+from lifecycle.domain.text import one_line
+
+
+@click.group(commands=[serve, demo, stuck, timeline], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="limbo")
+def limbo() -> None:
+    """A flight recorder for Kubernetes object lifecycles. It only ever reads from a cluster."""
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was started is stopped
+    try:
+        sys.exit(limbo(standalone_mode=False))
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+    except (LimboError, click.ClickException) as error:
+        reason = error.format_message() if isinstance(error, click.ClickException) else error
+        click.echo(f"limbo: {one_line(reason)}", err=True)
+        sys.exit(2)
+    except click.Abort:
+        sys.exit(130)

@@ -1,0 +1,28 @@
+"""Finds the resource that `KIND[.GROUP]/NAME` means."""
+
+from lifecycle.cli.readers import Item, Reader, cluster_names
+from lifecycle.domain.errors import LimboError
+from lifecycle.domain.text import enumeration
+
+
+def find(reader: Reader, named: str, namespace: str | None, contexts: tuple[str, ...]) -> Item:
+    """The newest of that name. Where several could be meant it asks, since a guess would show the wrong history."""
+    kind, _, name = named.partition("/")
+    if not kind or not name:
+        raise LimboError(f"{named!r} is not an object; write KIND/NAME, as in pod/web-0")
+    namesakes = reader.items("resources", kind=kind, name=name)
+    if contexts:
+        clusters = cluster_names(reader, contexts)
+        namesakes = [item for item in namesakes if item["cluster"] in clusters]
+    found = [item for item in namesakes if namespace is None or item["namespace"] in (namespace, "")]
+    if not found:
+        elsewhere = sorted({item["namespace"] for item in namesakes})
+        hint = f"; there is one in {enumeration(elsewhere)}" if elsewhere else ""
+        raise LimboError(f"no {named} is recorded{f' in namespace {namespace}' if namespace else ''}{hint}")
+    found = [item for item in found if not item["archived"]] or found
+    found = [item for item in found if not item["group"]] or found  # as in kubectl, the core group comes first
+    for field, advice in (("cluster", "--context"), ("group", "KIND.GROUP/NAME"), ("namespace", "-n")):
+        choices = sorted({item[field] for item in found})
+        if len(choices) > 1:
+            raise LimboError(f"{named} is in more than one {field} ({enumeration(choices, 5)}); choose with {advice}")
+    return found[0]

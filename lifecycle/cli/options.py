@@ -1,0 +1,46 @@
+"""The flags that several commands share."""
+
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from lifecycle.domain.targets import check_namespace
+from lifecycle.domain.times import parse_duration
+
+
+class _Parsed(click.ParamType):  # type: ignore[type-arg]
+    def __init__(self, name: str, parse: Callable[[str], Any]) -> None:
+        self.name = name
+        self._parse = parse
+
+    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
+        try:
+            return self._parse(value)
+        except ValueError as error:
+            self.fail(str(error), param, ctx)
+
+
+kubeconfig = click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, else ~/.kube/config.")
+contexts = click.option(
+    "--context", "contexts", multiple=True, metavar="NAME", help="Repeatable. Default: the current context."
+)
+namespaces = click.option(
+    "-n",
+    "--namespace",
+    "namespaces",
+    multiple=True,
+    type=_Parsed("name", check_namespace),
+    help="Only this namespace. Repeatable. Default: all.",
+)
+data_dir = click.option("--data-dir", metavar="FOLDER", help="Where history is kept. Default: $LIMBO_DATA_DIR.")
+config = click.option("--config", "config_file", metavar="FILE", help="A YAML file. Default: $LIMBO_CONFIG.")
+server = click.option("--server", metavar="URL", help="Ask a running Limbo. Default: $LIMBO_SERVER.")
+output = click.option(
+    "-o", "--output", type=click.Choice(["text", "json"]), default="text", help="JSON has the shapes of the API."
+)
+stuck_after = click.option(
+    "--stuck-after", type=_Parsed("duration", parse_duration), help="When a deletion counts as stuck. Default: 5m."
+)
+host = click.option("--host", default="127.0.0.1", show_default=True, help="A loopback address.")
+port = click.option("--port", type=click.IntRange(0, 65535), default=8000, help="Default: 8000. 0 picks a free one.")

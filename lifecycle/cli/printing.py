@@ -1,0 +1,32 @@
+"""Terminal output. Click leaves out the colours when it is piped."""
+
+import json
+import os
+import time
+
+import click
+
+from lifecycle.cli.readers import Item
+from lifecycle.domain.kinds import title
+from lifecycle.domain.text import one_line
+from lifecycle.domain.times import format_duration, parse_time
+
+
+def safe(value: object, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
+    """Everything from a cluster passes through here, so that it cannot steer the terminal."""
+    line = one_line(value)
+    if os.environ.get("NO_COLOR") or not (colour or bold or dim):
+        return line
+    return click.style(line, fg=colour, bold=bold or None, dim=dim or None)
+
+
+def print_list(items: list[Item]) -> None:
+    click.echo(json.dumps({"items": items, "next": None}, indent=2))
+
+
+def name_of(resource: Item) -> str:
+    return title(resource["kind"], resource["namespace"], resource["name"])
+
+
+def since(moment: str) -> str:
+    return format_duration(time.time() - (parse_time(moment) or 0))

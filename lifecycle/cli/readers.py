@@ -1,0 +1,110 @@
+"""Commands get their answers in the API's shapes, from a server or from the same routes run in this process."""
+
+import json
+import os
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import parse_qsl, urlencode, urlsplit
+
+from lifecycle.domain import text
+from lifecycle.domain.errors import LimboError
+from lifecycle.project.data_folder import DataFolder
+from lifecycle.project.environment import secret
+
+Item = dict[str, Any]
+
+
+class Reader:
+    def items(self, route: str, **filters: str | None) -> list[Item]:
+        query = {"limit": "1000"} | {name: value for name, value in filters.items() if value is not None}
+        found: list[Item] = []
+        while True:
+            status, body = self._get(f"/api/v1/{route}", query)
+            try:
+                page = json.loads(body)
+                if status != 200:
+                    raise LimboError(f"{self} answered {status}: {page['detail']}")
+                found += page["items"]
+                if not page["next"]:
+                    return found
+            except (ValueError, KeyError, TypeError) as error:
+                raise LimboError(f"{self} did not answer like Limbo (HTTP {status})") from error
+            query = dict(parse_qsl(urlsplit(page["next"]).query, keep_blank_values=True))
+
+    def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, bytes]:
+        raise NotImplementedError
+
+
+class ServerReader(Reader):
+    def __init__(self, url: str) -> None:
+        self._url = (url if "://" in url else f"http://{url}").rstrip("/")
+
+    def __str__(self) -> str:
+        return text.message(self._url)
+
+    def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, bytes]:
+        import urllib3
+
+        try:
+            reply = urllib3.request("GET", f"{self._url}{path}?{urlencode(query)}", timeout=30, retries=False)
+        except urllib3.exceptions.HTTPError as error:
+            reason = getattr(error.__cause__, "strerror", None) or text.message(str(error))
+            raise LimboError(f"cannot reach Limbo at {self}: {reason}") from error
+        return reply.status, reply.data
+
+
+class StoreReader(Reader):
+    """Django must have been started."""
+
+    def __str__(self) -> str:
+        return "the store"
+
+    def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, bytes]:
+        from django.http import HttpRequest, QueryDict
+        from django.urls import resolve
+
+        request = HttpRequest()
+        request.method, request.path = "GET", path
+        request.META["HTTP_HOST"] = "localhost"
+        request.GET = QueryDict(urlencode(query))
+        route = resolve(path)
+        response = route.func(request, **route.kwargs)
+        return response.status_code, response.content
+
+
+def server_of(server: str | None, data_dir: str | None) -> str | None:
+    """A flag beats the environment."""
+    if server and data_dir:
+        raise LimboError("give --server or --data-dir, not both")
+    return server or (None if data_dir else os.environ.get("LIMBO_SERVER"))
+
+
+def recorded_history(server: str | None, data_dir: str | None) -> Reader:
+    if url := server_of(server, data_dir):
+        return ServerReader(url)
+    from lifecycle.project.startup import start_django
+
+    folder = DataFolder(data_dir)
+    if not secret("LIMBO_DATABASE_URL") and not folder.store.exists():
+        raise LimboError(
+            f"nothing is recorded in {folder.path}; run `limbo serve` first, or give --server or --data-dir"
+        )
+    start_django(folder)
+    from lifecycle.store import schema
+
+    if schema.is_behind():  # not migrated here: an older `serve` may be running on it
+        raise LimboError(f"the store in {folder.path} needs upgrading; run `limbo serve --offline` on it once")
+    return StoreReader()
+
+
+def cluster_names(reader: Reader, contexts: tuple[str, ...]) -> list[str]:
+    """With recorded history, --context takes a cluster's context or its name."""
+    clusters = reader.items("clusters")
+    names = []
+    for context in contexts:
+        matching = [cluster["name"] for cluster in clusters if context in (cluster["name"], cluster["context"])]
+        if not matching:
+            known = ", ".join(cluster["name"] for cluster in clusters) or "none"
+            raise LimboError(f"no cluster {context!r} is recorded; there are: {known}")
+        names += matching
+    return names

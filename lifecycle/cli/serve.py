@@ -1,0 +1,64 @@
+from contextlib import suppress
+
+import click
+
+from lifecycle.cli import options
+from lifecycle.domain.text import enumeration, one_line
+
+EXAMPLES = """\b
+Examples:
+  limbo serve
+  limbo serve --context prod --context staging --stuck-after 2m
+  limbo serve --offline --data-dir ./from-last-night
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@options.host
+@options.port
+@options.stuck_after
+@click.option("--offline", is_flag=True, help="Watch nothing; only show what is recorded.")
+@options.kubeconfig
+@options.contexts
+@options.namespaces
+@options.data_dir
+@options.config
+@click.option("--or-demo", is_flag=True, hidden=True, help="With no kubeconfig, run the demo instead, as ./run does.")
+@click.pass_context
+def serve(
+    invocation: click.Context,
+    host: str,
+    port: int,
+    stuck_after: float | None,
+    offline: bool,
+    kubeconfig: str | None,
+    contexts: tuple[str, ...],
+    namespaces: tuple[str, ...],
+    data_dir: str | None,
+    config_file: str | None,
+    or_demo: bool,
+) -> None:
+    """Record clusters and serve the dashboard."""
+    from lifecycle.cli.demo import demo
+    from lifecycle.project import planning, server
+    from lifecycle.project.config import load_config
+    from lifecycle.project.data_folder import DataFolder
+    from lifecycle.sources.kubeconfig import NoKubeconfigError
+
+    config = load_config(config_file)
+    try:
+        targets = [] if offline else planning.chosen_targets(config, kubeconfig, contexts, namespaces)
+    except NoKubeconfigError:
+        if not or_demo:
+            raise
+        click.echo("There is no kubeconfig, so here is the demo instead.", err=True)
+        invocation.invoke(demo, host=host, port=port)
+        return
+    folder = DataFolder(data_dir)
+
+    def announce(url: str) -> None:
+        doing = f"watching {enumeration([target.name for target in targets], 5)}" if targets else "watching nothing"
+        click.echo(one_line(f"Limbo is at {url} ({doing}; data in {folder.path})"))
+
+    with suppress(KeyboardInterrupt), folder.serving(), server.listening(host, port) as listener:
+        server.serve(folder, listener, targets, planning.chosen_rules(config, stuck_after), announce)

@@ -1,0 +1,76 @@
+"""What `limbo stuck` prints."""
+
+from collections.abc import Sequence
+
+import click
+
+from lifecycle.cli.printing import name_of, print_list, safe, since
+from lifecycle.cli.readers import Item, Reader
+from lifecycle.domain.errors import LimboError
+from lifecycle.domain.text import counted, enumeration
+
+
+def report(reader: Reader, cluster_names: Sequence[str], namespaces: Sequence[str], *, as_json: bool) -> int:
+    """The exit status."""
+    clusters = [item for item in reader.items("clusters") if not cluster_names or item["name"] in cluster_names]
+    found = {
+        incident["id"]: incident
+        for cluster in clusters
+        for namespace in [*namespaces] or [None]
+        for incident in reader.items("incidents", state="open", cluster=cluster["name"], namespace=namespace)
+    }
+    incidents = list(found.values())
+    seeing = [cluster for cluster in clusters if cluster["state"] not in ("unreachable", "connecting")]
+    caveats = [caveat for cluster in clusters for caveat in _caveats(reader, cluster, namespaces)]
+    if not incidents and not seeing:
+        raise LimboError(f"cannot tell what is stuck: {'; '.join(caveats) or 'no cluster is recorded'}")
+    if as_json:
+        print_list(incidents)
+    elif incidents:
+        for incident in sorted(incidents, key=lambda item: item["since"]):
+            _print_incident(incident)
+    else:
+        names = enumeration([cluster["name"] for cluster in seeing])
+        among = counted(sum(cluster["objects"] for cluster in seeing), "object")
+        click.echo(
+            safe(f"Nothing is stuck among the {among} that {'could be' if caveats else 'were'} read in {names}.")
+        )
+    for caveat in caveats:
+        click.echo(safe(caveat + ".", "yellow"), err=as_json)
+    return 1 if incidents else 0
+
+
+def _print_incident(incident: Item) -> None:
+    click.echo(f"{safe(incident['summary'], bold=True)}  {safe(incident['resource']['cluster'], dim=True)}")
+    for member in incident["resources"]:
+        waited = f"deleting for {since(member['deletion_requested_at'])}"
+        click.echo(f"  {safe(name_of(member))}  {safe(waited if member['current'] else 'as last seen', 'yellow')}")
+        for condition in member["conditions"]:
+            if condition["tone"] == "bad":
+                said = ": ".join(filter(None, [condition["reason"], condition["message"][:300]]))
+                click.echo("    " + safe(f"{condition['type']}={condition['status']} {said}", dim=True))
+    if more := incident["blocked"] - len(incident["resources"]):
+        click.echo(f"  and {more:,} more")
+    click.echo(f"  Cause: {safe(incident['cause'])}. Look closer: {safe(incident['inspect'])}\n")
+
+
+def _caveats(reader: Reader, cluster: Item, namespaces: Sequence[str]) -> list[str]:
+    name = cluster["name"]
+    if cluster["state"] in ("unreachable", "connecting"):
+        return [f"{name}: {cluster['error'] or 'not connected yet'}"]
+    kinds = reader.items(f"clusters/{name}/kinds")
+    caveats = []
+    for state, wording in (
+        ("forbidden", "forbidden to read"),
+        ("failing", "failed to read"),
+        ("syncing", "still reading"),
+    ):
+        if labels := [kind["resource"] for kind in kinds if kind["state"] == state]:
+            caveats.append(f"{name}: {wording} {', '.join(labels)}")
+    limited = [
+        kind for kind in kinds if kind["namespaces"] and not (namespaces and {*namespaces} <= {*kind["namespaces"]})
+    ]
+    if limited:
+        where = enumeration(sorted({namespace for kind in limited for namespace in kind["namespaces"]}))
+        caveats.append(f"{name}: read {counted(len(limited), 'kind')} only in {where}")
+    return caveats

@@ -1,0 +1,1 @@
+"""What Limbo knows about lifecycles, as plain data and pure functions."""

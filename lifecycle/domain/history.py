@@ -1,0 +1,25 @@
+from collections.abc import Mapping
+
+import msgspec
+
+from lifecycle.domain.entries import Entry
+from lifecycle.domain.kinds import Kind, title
+from lifecycle.domain.state import State
+
+
+class Subject(msgspec.Struct, frozen=True):
+    kind: Kind
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return title(self.kind.name, self.namespace, self.name)
+
+
+class History(msgspec.Struct, frozen=True):
+    """What a rule is given."""
+
+    subject: Subject
+    state: State
+    entries: Mapping[int, Entry]  # by seq; holds at least the state's landmarks
+    now: float  # until when the history is known to be complete, which is not always the present

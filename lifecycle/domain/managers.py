@@ -1,0 +1,69 @@
+"""Reads managedFields: which field manager wrote a finalizer or a spec field.
+
+A manager is a name that the client chose, not a user, and a removal leaves no trace of who made it.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import msgspec
+
+from lifecycle.domain import text
+from lifecycle.domain.snapshots import Snapshot, loose
+from lifecycle.domain.specs import Path
+
+
+class Managers:
+    def __init__(self, snapshot: Snapshot) -> None:
+        entries = loose(snapshot.metadata.managed_fields)
+        self._entries = [entry for entry in entries if isinstance(entry, dict)] if isinstance(entries, list) else []
+
+    def of_finalizer(self, finalizer: str) -> str | None:
+        key = "v:" + msgspec.json.encode(finalizer).decode()
+        owners = [
+            entry
+            for entry in self._entries
+            if any(key in _under(entry, "fieldsV1", section, "f:finalizers") for section in ("f:metadata", "f:spec"))
+        ]
+        return _only_name(owners)
+
+    def of_spec(self, spec: Any, paths: Iterable[Path]) -> str | None:
+        """Changing a value takes sole ownership of it, so the owner of the changed paths is their writer."""
+        paths = list(paths)
+        return _only_name(
+            entry
+            for entry in self._entries
+            if any(_owns(_under(entry, "fieldsV1", "f:spec"), spec, path) for path in paths)
+        )
+
+
+def _only_name(entries: Iterable[dict[str, Any]]) -> str | None:
+    names = {text.word(entry.get("manager")) for entry in entries}
+    return (names.pop() or None) if len(names) == 1 else None
+
+
+def _under(node: Any, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        node = node.get(key) if isinstance(node, dict) else None
+    return node if isinstance(node, dict) else {}
+
+
+def _owns(fields: dict[str, Any], value: Any, path: Path) -> bool:
+    for step in path:
+        value = value[step]
+        key = f"f:{step}" if isinstance(step, str) else _item_key(fields, value)
+        if key not in fields:
+            return False
+        fields = _under(fields, key)
+        if not fields:  # a leaf, or a list or map that is owned as a whole
+            return True
+    return True
+
+
+def _item_key(fields: dict[str, Any], item: Any) -> str:
+    """List items are owned by their merge key, as in `k:{"name":"app"}`."""
+    for key in fields:
+        wanted = loose(key[2:].encode()) if key.startswith("k:") else None
+        if isinstance(wanted, dict) and isinstance(item, dict) and all(item.get(k) == v for k, v in wanted.items()):
+            return key
+    return ""

@@ -1,0 +1,42 @@
+from lifecycle.domain import text
+from lifecycle.domain.history import History
+from lifecycle.domain.rules.base import Evidence, Finding, Rule, Severity
+from lifecycle.domain.state import State
+from lifecycle.domain.times import format_duration
+
+
+class StuckDeletion(Rule):
+    """The object still exists well after its deletion was due. A Pod's grace period is not counted."""
+
+    name = "stuck_deletion"
+    severity = Severity.WARNING
+    after: float = 300.0
+
+    def concerns(self, state: State) -> bool:
+        return state.deletion is not None
+
+    def check(self, history: History) -> Finding | None:
+        state = history.state
+        if state.deletion is None or state.deleted_at or history.now < state.deletion.deadline + self.after:
+            return None
+        names = sorted(state.finalizers)
+        reasons = sorted([state.deletion.seq, *(finalizer.seq for finalizer in state.finalizers.values())])
+        return Finding(
+            episode=state.deletion.seq,
+            summary=f"{history.subject} has been deleting for over {format_duration(self.after)}, {held_by(names)}.",
+            evidence=[Evidence.of(history.entries[seq]) for seq in reasons],
+            incident=" ".join(names) or f"(none) {history.subject.kind.qualified}",
+        )
+
+    def next_check(self, history: History) -> float | None:
+        state = history.state
+        if state.deletion is None or state.deleted_at:
+            return None
+        due = state.deletion.deadline + self.after
+        return due if history.now < due else None
+
+
+def held_by(finalizers: list[str]) -> str:
+    if not finalizers:
+        return "with no finalizer left"
+    return f"held by finalizer{'s' if len(finalizers) > 1 else ''} {text.enumeration(finalizers)}"

@@ -1,0 +1,45 @@
+import re
+import zlib
+
+import msgspec
+
+from lifecycle.domain.kinds import Kind
+
+
+class Target(msgspec.Struct, frozen=True):
+    """A cluster to watch, and how to reach it. Without kubeconfig files, the pod's own account is used."""
+
+    name: str
+    kubeconfig: tuple[str, ...] = ()
+    context: str = ""
+    namespaces: tuple[str, ...] = ()
+    home_namespace: str = "default"  # tried when a kind may not be read cluster-wide
+    shards: int = 1
+
+    def shard_of(self, group: str, kind: str = "") -> int:
+        return zlib.crc32(f"{group}/{kind}".encode()) % self.shards
+
+    def namespaces_for(self, kind: Kind) -> tuple[str, ...]:
+        return self.namespaces if self.namespaces and kind.can_be_narrowed else ("",)
+
+
+class Fingerprint(msgspec.Struct, frozen=True):
+    """What tells one cluster from another of the same name. A part that could not be read is empty."""
+
+    system_uid: str = ""
+    authority: str = ""
+
+    def contradicts(self, other: "Fingerprint") -> bool:
+        if self.system_uid and other.system_uid:
+            return self.system_uid != other.system_uid
+        return bool(self.authority and other.authority) and self.authority != other.authority
+
+
+def cluster_name(context: str) -> str:
+    return re.sub(r"[^A-Za-z0-9._-]+", "-", context).strip("-.")[:200] or "cluster"
+
+
+def check_namespace(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?", name):
+        raise ValueError(f"{name!r} is not a namespace name")
+    return name

@@ -1,0 +1,49 @@
+"""One sentence for each change, shared by pages, the terminal and evidence."""
+
+from lifecycle.domain import entries, text
+from lifecycle.domain.times import format_duration, parse_time
+
+
+def describe(entry: entries.Entry) -> str:
+    match change := entry.change:
+        case entries.Appeared():
+            found = [f"{item.type}={item.status}" for item in change.conditions]
+            found += [f"{_field(path)}={value}" for path, value in change.phases.items()]
+            verb = "created" if isinstance(change, entries.Created) else "first seen"
+            if not found:
+                return verb
+            return f"{verb}{'; found' if entry.inferred else ''} with {text.enumeration(found, 6)}"
+        case entries.ConditionChanged():
+            return f"{change.condition} {_turn(change.before, change.to)}" + _aside(change.reason)
+        case entries.StatusChanged():
+            return f"{_field(change.path)} {_turn(change.before, change.to)}"
+        case entries.FinalizerAdded():
+            return f"finalizer {change.finalizer} added" + _by(change.manager)
+        case entries.FinalizerRemoved():
+            return f"finalizer {change.finalizer} removed"
+        case entries.SpecChanged():
+            more = f" and {change.more_paths} more" if change.more_paths else ""
+            return f"{', '.join(change.paths)}{more} changed" + _by(change.manager)
+        case entries.DeletionRequested(grace_seconds=grace):
+            return "deletion requested" + _aside(f"grace period {format_duration(grace)}" if grace else "")
+        case entries.Gap():
+            length = format_duration(entry.at - (parse_time(change.since) or entry.at))
+            return f"gap: not watched for {length}, so steps may be missing"
+        case _:
+            return change.type
+
+
+def _turn(before: str | None, to: str | None) -> str:
+    return f"stays {to}" if before == to else f"{before or 'absent'} → {to or 'absent'}"
+
+
+def _field(path: str) -> str:
+    return path.removeprefix("status.")
+
+
+def _aside(remark: str) -> str:
+    return f" ({remark})" if remark else ""
+
+
+def _by(manager: str | None) -> str:
+    return _aside(f"field manager {manager}" if manager else "")

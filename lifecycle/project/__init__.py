@@ -1,0 +1,1 @@
+"""Settings, configuration and the ASGI entry point."""

@@ -1,0 +1,112 @@
+"""The configuration file."""
+
+import difflib
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from lifecycle.domain.errors import LimboError
+from lifecycle.domain.rules import RULES
+from lifecycle.domain.rules.base import Severity
+from lifecycle.domain.targets import check_namespace, cluster_name
+from lifecycle.domain.times import parse_duration
+from lifecycle.sources.yaml_files import read_yaml
+
+_VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
+
+
+def _refuse_unknown(keys: Iterable[object], known: Iterable[str]) -> None:
+    known = list(known)
+    for key in keys:
+        if key not in known:
+            nearest = difflib.get_close_matches(str(key), known, n=1, cutoff=0)[0]
+            raise ValueError(f"unknown key {str(key)!r}; the nearest known one is {nearest!r}")
+
+
+def _check_name(name: str) -> str:
+    if name != cluster_name(name):
+        raise ValueError(f"{name!r} is not a cluster name; use letters, digits and ._- as in {cluster_name(name)!r}")
+    return name
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, given: Any) -> Any:
+        if given is None:
+            return {}
+        if not isinstance(given, dict):
+            raise ValueError(f"expected keys such as {next(iter(cls.model_fields))!r}")
+        _refuse_unknown(given, cls.model_fields)
+        return {key: value for key, value in given.items() if value is not None}  # `rules:` with nothing under it
+
+
+class ClusterConfig(_Section):
+    name: Annotated[str, AfterValidator(_check_name)] | None = None
+    kubeconfig: str | None = None
+    context: str | None = None
+    namespaces: list[Annotated[str, AfterValidator(check_namespace)]] = []
+    shards: int = Field(1, ge=1, le=64)
+
+
+class RuleConfig(_Section):
+    enabled: bool = True
+    severity: Severity | None = None
+    after: Annotated[float, BeforeValidator(lambda value: parse_duration(str(value)))] | None = None
+
+
+class Config(_Section):
+    clusters: list[ClusterConfig] = []
+    rules: dict[str, RuleConfig] = {}
+
+    @model_validator(mode="after")
+    def _known_rules(self) -> Self:
+        try:
+            _refuse_unknown(self.rules, RULES)
+        except ValueError as error:
+            raise ValueError(f"rules: {error}") from None
+        for name, rule in self.rules.items():
+            if rule.after is not None and RULES[name].after is None:
+                raise ValueError(f"rules.{name}.after: this rule does not wait for anything")
+        return self
+
+
+def load_config(file: str | None) -> Config:
+    named = file or os.environ.get("LIMBO_CONFIG")
+    if not named:
+        return Config()
+    path = Path(named).expanduser().absolute()
+    try:
+        config = Config.model_validate(_expanded(read_yaml(path, "configuration file")))
+    except ValidationError as error:
+        first = error.errors()[0]
+        key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"]).lstrip(".")
+        reason = first["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+        raise LimboError(": ".join(filter(None, [f"configuration file {path}", key, reason]))) from None
+    except KeyError as error:
+        raise LimboError(f"configuration file {path}: the environment variable {error.args[0]} is not set") from None
+    return config.model_copy(update={"clusters": [_anchored(cluster, path.parent) for cluster in config.clusters]})
+
+
+def _expanded(value: Any) -> Any:
+    """After parsing, so that a variable's value cannot change the file's structure. `$${NAME}` is a literal."""
+    if isinstance(value, dict):
+        return {key: _expanded(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_expanded(item) for item in value]
+    if isinstance(value, str):
+        return _VARIABLE.sub(lambda found: found[0][1:] if found[1] else os.environ[found[2]], value)
+    return value
+
+
+def _anchored(cluster: ClusterConfig, folder: Path) -> ClusterConfig:
+    if not cluster.kubeconfig:
+        return cluster
+    paths = [str(folder / Path(part).expanduser()) for part in cluster.kubeconfig.split(os.pathsep) if part]
+    return cluster.model_copy(update={"kubeconfig": os.pathsep.join(paths)})

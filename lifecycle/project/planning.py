@@ -1,0 +1,42 @@
+"""Combines flags, the configuration file and kubeconfigs. A flag beats the file."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from lifecycle.domain.errors import LimboError
+from lifecycle.domain.rules.base import RuleSettings
+from lifecycle.domain.rules.stuck_deletion import StuckDeletion
+from lifecycle.domain.targets import Target
+from lifecycle.project.config import ClusterConfig, Config
+from lifecycle.sources.kubeconfig import resolve
+
+
+def chosen_targets(
+    config: Config, kubeconfig: str | None, contexts: Sequence[str] = (), namespaces: Sequence[str] = ()
+) -> list[Target]:
+    clusters = [_configured(config, context) for context in dict.fromkeys(contexts)] or config.clusters
+    targets = [_target(cluster, kubeconfig, namespaces) for cluster in clusters or [ClusterConfig()]]
+    name, count = Counter(target.name for target in targets).most_common(1)[0]
+    if count > 1:
+        raise LimboError(f"{count} clusters would be named {name!r}; give each a `name` in the configuration file")
+    return targets
+
+
+def chosen_rules(config: Config, stuck_after: float | None) -> dict[str, RuleSettings]:
+    rules = {name: RuleSettings(**rule.model_dump()) for name, rule in config.rules.items()}
+    if stuck_after is not None:
+        rules[StuckDeletion.name] = replace(rules.get(StuckDeletion.name, RuleSettings()), after=stuck_after)
+    return rules
+
+
+def _configured(config: Config, context: str) -> ClusterConfig:
+    matching = (cluster for cluster in config.clusters if context in (cluster.context, cluster.name))
+    return next(matching, ClusterConfig(context=context))
+
+
+def _target(cluster: ClusterConfig, kubeconfig: str | None, namespaces: Sequence[str]) -> Target:
+    target = resolve(cluster.kubeconfig or kubeconfig, cluster.context)
+    chosen = tuple(dict.fromkeys(namespaces or cluster.namespaces))
+    return replace(target, name=cluster.name or target.name, namespaces=chosen, shards=cluster.shards)

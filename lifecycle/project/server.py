@@ -1,0 +1,70 @@
+"""The embedded way to run: the web server here, and the worker in a child process."""
+
+import errno
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+
+import uvicorn
+
+from lifecycle.domain.addresses import is_loopback
+from lifecycle.domain.errors import LimboError
+from lifecycle.domain.rules.base import RuleSettings
+from lifecycle.domain.targets import Target
+from lifecycle.project.data_folder import DataFolder
+from lifecycle.project.startup import start_django
+from lifecycle.workers.plan import Plan
+from lifecycle.workers.supervisor import embedded_worker
+
+
+@contextmanager
+def listening(host: str, port: int) -> Iterator[socket.socket]:
+    if not is_loopback(host):
+        raise LimboError(
+            f"refusing to listen on {host!r}: Limbo has no login, so it serves only loopback addresses; "
+            "reach it from elsewhere with `ssh -L` or `kubectl port-forward`"
+        )
+    address = "127.0.0.1" if host.lower() == "localhost" else host.strip("[]")
+    try:
+        listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise LimboError(f"port {port} on {host} is already in use; choose another with --port") from error
+        raise LimboError(f"cannot listen on {host} port {port}: {error.strerror}") from error
+    with listener:
+        yield listener
+
+
+def serve(
+    folder: DataFolder,
+    listener: socket.socket,
+    targets: list[Target],
+    rules: dict[str, RuleSettings],
+    on_start: Callable[[str], None],
+) -> None:
+    """Until Ctrl-C or SIGTERM. The caller holds the folder's lock."""
+    start_django(folder)
+    from lifecycle.project.asgi import application
+    from lifecycle.store import leases, schema
+
+    schema.migrate()
+    plan = Plan(f"{socket.gethostname()}:{folder.path}", targets, rules)
+    leases.prepare(plan.targets, plan.holder)  # before the first page, which must not believe the last run's states
+    host, port = listener.getsockname()[:2]
+    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    folder.note_address(url)
+    config = uvicorn.Config(
+        application,
+        lifespan="off",
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        ws_max_size=1024,  # browsers only listen
+        timeout_graceful_shutdown=1,
+    )
+    with ExitStack() as stack:
+        if targets:
+            stack.enter_context(embedded_worker(plan))
+        on_start(url)
+        uvicorn.Server(config).run([listener])

@@ -1,0 +1,120 @@
+"""Writes to a sandbox. This is the only code of ours that changes a cluster, and it dials only loopback."""
+
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import urllib3
+
+GROUP = "example.test"
+
+Object = dict[str, Any]
+
+
+class RefusedError(Exception):
+    def __init__(self, status: int, body: str) -> None:
+        super().__init__(f"HTTP {status}: {body[:500]}")
+        self.status = status
+
+
+class Admin:
+    def __init__(self, port: int, authority: Path, token: str) -> None:
+        self._token = token
+        self._pool = urllib3.HTTPSConnectionPool("127.0.0.1", port, ca_certs=str(authority), maxsize=8, timeout=30)
+
+    def send(self, method: str, path: str, body: Object | None = None, manager: str = "sandbox") -> Object:
+        headers = {
+            "Authorization": f"Bearer {self._token}",
+            "Content-Type": "application/merge-patch+json" if method == "PATCH" else "application/json",
+            "User-Agent": manager,  # which is also the default field manager
+        }
+        data = None if body is None else json.dumps(body)
+        reply = self._pool.request(method, path, body=data, headers=headers, redirect=False)
+        if reply.status >= 300:
+            raise RefusedError(reply.status, reply.data.decode(errors="replace"))
+        return json.loads(reply.data) if reply.data.startswith(b"{") else {}
+
+    def answers(self, path: str) -> bool:
+        try:
+            self.send("GET", path)
+        except (RefusedError, urllib3.exceptions.HTTPError):
+            return False
+        return True
+
+    def namespace(self, name: str) -> "Handle":
+        return self.create("/api/v1/namespaces", {"metadata": {"name": name}})
+
+    def create(self, collection: str, body: Object, manager: str = "sandbox") -> "Handle":
+        created = self.send("POST", collection, body, manager)
+        return Handle(self, f"{collection}/{created['metadata']['name']}", created["metadata"]["uid"])
+
+    def define(self, kind: str, group: str = GROUP, short_names: tuple[str, ...] = ()) -> "CustomKind":
+        """Installs a namespaced CRD that accepts any spec and status."""
+        plural = f"{kind.lower()}s"
+        version = {
+            "name": "v1",
+            "served": True,
+            "storage": True,
+            "subresources": {"status": {}},
+            "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
+        }
+        names = {"kind": kind, "plural": plural, "shortNames": short_names}
+        definition = self.create(
+            "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+            {
+                "metadata": {"name": f"{plural}.{group}"},
+                "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": [version]},
+            },
+        )
+        _wait_for(lambda: self.answers(f"/apis/{group}/v1/{plural}?limit=1"))
+        return CustomKind(self, group, kind, plural, definition)
+
+
+class Handle:
+    """One object."""
+
+    def __init__(self, admin: Admin, path: str, uid: str) -> None:
+        self._admin = admin
+        self.path = path
+        self.uid = uid
+
+    def patch(self, body: Object, manager: str = "sandbox") -> Object:
+        return self._admin.send("PATCH", self.path, body, manager)
+
+    def set_finalizers(self, *finalizers: str, manager: str = "sandbox") -> None:
+        self.patch({"metadata": {"finalizers": finalizers}}, manager)
+
+    def set_status(self, status: object, manager: str = "sandbox") -> None:
+        self._admin.send("PATCH", f"{self.path}/status", {"status": status}, manager)
+
+    def set_ready(self, status: str, reason: str = "", message: str = "") -> None:
+        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+        ready = {"type": "Ready", "status": status, "reason": reason, "message": message, "lastTransitionTime": now}
+        self.set_status({"conditions": [ready]})
+
+    def delete(self, **options: object) -> None:
+        self._admin.send("DELETE", self.path, options or None)
+
+
+class CustomKind:
+    def __init__(self, admin: Admin, group: str, kind: str, plural: str, definition: Handle) -> None:
+        self._admin = admin
+        self.group = group
+        self.kind = kind
+        self.plural = plural
+        self.definition = definition
+
+    def create(self, namespace: str, name: str, spec: Object | None = None, **metadata: object) -> Handle:
+        body = {"apiVersion": f"{self.group}/v1", "kind": self.kind, "metadata": {"name": name, **metadata}}
+        collection = f"/apis/{self.group}/v1/namespaces/{namespace}/{self.plural}"
+        return self._admin.create(collection, {**body, "spec": spec or {}})
+
+
+def _wait_for(condition: Callable[[], bool]) -> None:
+    for _ in range(600):
+        if condition():
+            return
+        time.sleep(0.05)
+    raise TimeoutError("the sandbox did not get there in 30 s")

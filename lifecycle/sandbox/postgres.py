@@ -1,0 +1,51 @@
+"""A throw-away PostgreSQL on loopback."""
+
+import os
+import pwd
+import secrets
+import signal
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import psycopg
+
+from lifecycle.sandbox import programs
+from lifecycle.sandbox.processes import Process, free_port
+
+
+@contextmanager
+def postgres() -> Iterator[str]:
+    """Yields the server's URL, without a database."""
+    binaries = programs.fetch(programs.POSTGRESQL)
+    password, port = secrets.token_hex(16), free_port()
+    url = f"postgresql://limbo:{password}@127.0.0.1:{port}"
+    with tempfile.TemporaryDirectory(prefix="limbo-postgres-") as name:
+        folder = Path(name)
+        (folder / "password").write_text(password)
+        launch: dict[str, Any] = {"cwd": folder}
+        if os.geteuid() == 0:  # it refuses to run as root
+            nobody = pwd.getpwnam("nobody")
+            launch |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            for path in (folder, folder / "password"):
+                os.chown(path, nobody.pw_uid, nobody.pw_gid)
+        flags = ["--username=limbo", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale"]
+        initdb = Process([binaries / "initdb", *flags, "--no-sync", "data"], folder / "initdb.log", **launch)
+        initdb.wait_until(lambda: initdb.popen.wait() == 0)
+        flags = [f"--port={port}", "--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--fsync=off"]
+        server = Process([binaries / "postgres", "-D", "data", *flags], folder / "postgres.log", **launch)
+        try:
+            server.wait_until(lambda: _answers(url))
+            yield url
+        finally:
+            server.stop(signal.SIGQUIT)  # it takes its own children with it
+
+
+def _answers(url: str) -> bool:
+    try:
+        psycopg.connect(f"{url}/postgres", connect_timeout=2).close()
+    except psycopg.OperationalError:
+        return False
+    return True

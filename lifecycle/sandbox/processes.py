@@ -1,0 +1,63 @@
+"""Child processes that cannot outlive us."""
+
+import ctypes
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from lifecycle.domain.errors import LimboError
+
+_PR_SET_PDEATHSIG = 1
+_libc = ctypes.CDLL(None)
+_handed_out: set[int] = set()
+
+
+class Process:
+    """Start it from the main thread: Linux kills it when the *thread* that started it ends."""
+
+    def __init__(self, command: Sequence[object], log: Path, **popen: Any) -> None:
+        self.name = Path(str(command[0])).name
+        self.log = log
+        with log.open("ab") as output:
+            self.popen = subprocess.Popen(
+                [str(word) for word in command],
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,  # Ctrl-C is for us, and we stop things in order
+                preexec_fn=_die_with_parent if sys.platform == "linux" else None,
+                **popen,
+            )
+
+    def wait_until(self, is_ready: Callable[[], bool], patience: float = 90.0) -> None:
+        deadline = time.monotonic() + patience
+        while not is_ready():
+            if self.popen.poll() is not None or time.monotonic() > deadline:
+                last_words = self.log.read_text(errors="replace").strip().splitlines()[-1:]
+                raise LimboError(f"{self.name} did not start: {''.join(last_words) or 'it said nothing'}")
+            time.sleep(0.05)
+
+    def stop(self, how: signal.Signals = signal.SIGKILL) -> int:
+        self.popen.send_signal(how)
+        try:
+            return self.popen.wait(10)
+        except subprocess.TimeoutExpired:
+            return self.stop()
+
+
+def free_port() -> int:
+    while True:
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            port: int = probe.getsockname()[1]
+        if port not in _handed_out:
+            _handed_out.add(port)
+            return port
+
+
+def _die_with_parent() -> None:
+    _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)

@@ -1,0 +1,191 @@
+"""The only door to a cluster. It can send nothing but GET."""
+
+import asyncio
+import os
+import threading
+import time
+from collections.abc import AsyncIterator, Callable, Mapping
+from concurrent.futures import Future
+from contextlib import asynccontextmanager
+from email.utils import parsedate_to_datetime
+from typing import Self, TypeVar
+
+import aiohttp
+import msgspec
+
+from lifecycle import __version__
+from lifecycle.domain import text
+from lifecycle.domain.snapshots import loose
+from lifecycle.domain.targets import Target
+from lifecycle.sources.credentials import Credentials
+from lifecycle.sources.errors import ApiError, UnreachableError
+from lifecycle.sources.pace import Pace
+
+T = TypeVar("T")
+
+JSON = "application/json"
+_HEADERS_LAST = 60.0
+_RELOAD_AT_MOST_EVERY = 1.0
+_LOGIN_PATIENCE = 120.0  # a plugin may be waiting for a person at a browser
+_CLOCK_TOLERANCE = 5.0
+
+
+class Reply(msgspec.Struct, frozen=True):
+    body: bytes | None  # None for "not modified"
+    etag: str
+
+
+class ClusterClient:
+    def __init__(self, target: Target, pace: Pace) -> None:
+        self.target = target
+        self.pace = pace
+        self.clock_offset = 0.0
+        self._login = asyncio.Lock()
+        self._loaded_at = 0.0
+        self._renewed_at = 0.0
+
+    async def __aenter__(self) -> Self:
+        await self._reload()
+        self._session = aiohttp.ClientSession(
+            connector=aiohttp.TCPConnector(limit=0),  # a connection for each watch
+            timeout=aiohttp.ClientTimeout(total=None),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            headers={"User-Agent": f"limbo/{__version__}"},
+            read_bufsize=2**19,
+        )
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._session.close()
+
+    def now(self) -> float:
+        """By the cluster's clock, which its timestamps are compared with. A fast laptop would see all as stuck."""
+        return time.time() + self.clock_offset
+
+    async def get(
+        self,
+        path: str,
+        query: Mapping[str, str] | None = None,
+        *,
+        accept: str = JSON,
+        etag: str = "",
+        patience: float | None = None,
+    ) -> Reply:
+        headers = {"Accept": accept, "If-None-Match": etag} if etag else {"Accept": accept}
+        patience = patience or self.pace.answer
+        async with self.request(path, query or {}, headers, patience) as response, asyncio.timeout(patience):
+            body = await response.read()
+            return Reply(None if response.status == 304 else body, response.headers.get("ETag", ""))
+
+    @asynccontextmanager
+    async def request(
+        self, path: str, query: Mapping[str, str], headers: Mapping[str, str], patience: float
+    ) -> AsyncIterator[aiohttp.ClientResponse]:
+        """Yields a successful response. Failures of the link, also while it is read, become `UnreachableError`."""
+        try:
+            await self._renew_headers()
+            sent_at = time.monotonic()
+            response = await self._send(path, query, headers, patience)
+            if response.status == 401:
+                response.release()
+                await self.log_in_again(sent_at)
+                response = await self._send(path, query, headers, patience)
+            async with response:
+                if response.status not in (200, 304):
+                    async with asyncio.timeout(patience):
+                        raise await self._refusal(response)
+                yield response
+        except (aiohttp.ClientError, OSError) as error:
+            raise UnreachableError(f"cannot reach {self._address}: {_cause(error, patience)}") from error
+
+    async def log_in_again(self, refused_at: float) -> None:
+        """Many watches are refused at once when a token expires, and one new login serves them all."""
+        async with self._login:
+            if self._loaded_at < min(refused_at, time.monotonic() - _RELOAD_AT_MOST_EVERY):
+                await self._reload()
+
+    @property
+    def _address(self) -> str:
+        return text.message(self.credentials.server)
+
+    async def _send(
+        self, path: str, query: Mapping[str, str], headers: Mapping[str, str], patience: float
+    ) -> aiohttp.ClientResponse:
+        credentials, started = self.credentials, time.time()
+        async with asyncio.timeout(patience):
+            response = await self._session.get(
+                credentials.server + path,
+                params=query,
+                headers=[*headers.items(), *self._headers],
+                ssl=credentials.tls,
+                server_hostname=credentials.server_name,
+                proxy=credentials.proxy,
+                allow_redirects=False,
+            )
+        self._read_clock(response.headers.get("Date", ""), started)
+        return response
+
+    async def _refusal(self, response: aiohttp.ClientResponse) -> Exception:
+        if response.status == 401:
+            return UnreachableError(f"{self._address} rejected the credentials (HTTP 401); they may have expired")
+        body = await response.content.read(2**16)
+        status = loose(body) or {"message": body.decode(errors="replace").strip()[:200]}
+        return ApiError.from_status(status, response.status, response.headers.get("Retry-After", ""))
+
+    def _read_clock(self, date: str, asked_at: float) -> None:
+        now = time.time()
+        if not date or now - asked_at > 1:  # a slow answer says little about the time
+            return
+        try:
+            offset = parsedate_to_datetime(date).timestamp() + 0.5 - now
+        except ValueError:
+            return
+        if abs(offset - self.clock_offset) > _CLOCK_TOLERANCE:
+            self.clock_offset = offset if abs(offset) > _CLOCK_TOLERANCE else 0.0
+
+    async def _reload(self) -> None:
+        credentials = await _in_background(lambda: Credentials(self.target))
+        self._headers = await _in_background(credentials.headers)
+        self.credentials = credentials
+        self._loaded_at = self._renewed_at = time.monotonic()
+
+    async def _renew_headers(self) -> None:
+        if time.monotonic() - self._renewed_at > _HEADERS_LAST:
+            self._renewed_at = time.monotonic()  # others go on with the old token, which is renewed early
+            self._headers = await _in_background(self.credentials.headers)
+
+
+async def _in_background(work: Callable[[], T]) -> T:
+    """A daemon thread, because a plugin that hangs cannot be stopped and must not keep Limbo from ending."""
+    future: Future[T] = Future()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True, name="login").start()
+    try:
+        return await asyncio.wait_for(asyncio.wrap_future(future), _LOGIN_PATIENCE)
+    except TimeoutError:
+        raise UnreachableError(f"the login plugin did not finish within {_LOGIN_PATIENCE:g} s") from None
+
+
+def _cause(error: BaseException, patience: float) -> str:
+    match error:
+        case TimeoutError():
+            return f"no answer within {patience:g} s"
+        case aiohttp.ClientConnectorCertificateError():
+            return f"its certificate is not trusted ({getattr(error.certificate_error, 'verify_message', error)})"
+        case aiohttp.ClientConnectorDNSError():
+            return "its name does not resolve"
+        case aiohttp.ClientSSLError():
+            return f"TLS failed ({error.os_error})"
+        case OSError(errno=int(number)) if number > 1:
+            return os.strerror(number).lower()
+        case aiohttp.ClientPayloadError() | aiohttp.ServerDisconnectedError():
+            return "the connection was cut"
+        case _:
+            return text.message(str(error)) or type(error).__name__

@@ -1,0 +1,177 @@
+"""Follows one scope for ever: list, then watch from the cursor, and whatever goes wrong on the way."""
+
+import asyncio
+import random
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import aclosing
+
+from lifecycle.domain.kinds import Scope
+from lifecycle.domain.observations import Batch, Census, FeedState, Health, Observation, Sighting
+from lifecycle.domain.snapshots import UnreadableError, is_at_most
+from lifecycle.sources.client import ClusterClient
+from lifecycle.sources.collection import PAGE_SIZE, Collection
+from lifecycle.sources.errors import ApiError, SourceError, code_of
+from lifecycle.sources.turns import Turns
+
+Deliver = Callable[[Batch], Awaitable[None]]
+
+TOLERATED_FAILURES = 3  # a restarting server or a new CRD refuses a request or two
+_SIGHTINGS = {"ADDED": Sighting.ADDED, "MODIFIED": Sighting.MODIFIED, "DELETED": Sighting.DELETED}
+_SYNCING, _WATCHING = Health(FeedState.SYNCING), Health(FeedState.WATCHING)
+
+
+class Follower:
+    """`deliver` takes each batch, and makes this reader wait when the store is behind."""
+
+    def __init__(self, client: ClusterClient, scope: Scope, cursor: str, turns: Turns, deliver: Deliver) -> None:
+        self.health = _SYNCING
+        self._client = client
+        self._scope = scope
+        self._collection = Collection(client, scope)
+        self._cursor = cursor
+        self._turns = turns
+        self._deliver = deliver
+        self._failures = 0
+        self._expired_lists = 0
+        self._gap_reason = "an earlier list was cut short"
+        self._may_be_behind = True
+        self._backlog_end = ""  # the newest version when the watch resumed
+
+    async def run(self) -> None:
+        while True:
+            try:
+                await self._list_or_resume()
+                await self._watch()
+            except (SourceError, UnreadableError) as error:
+                self._may_be_behind = True
+                await self._recover(error)
+
+    async def _recover(self, error: SourceError | UnreadableError) -> None:
+        pace, code = self._client.pace, code_of(error)
+        self._failures += 1
+        if code == 403:
+            if self._scope.kind.is_namespace and self._scope.namespace:
+                await self._poll()
+            else:
+                await self._report(Health(FeedState.FORBIDDEN, str(error)))
+            await asyncio.sleep(min(pace.backoff(1) * 4 ** min(self._failures + 1, 9), pace.forbidden_retry))
+            return
+        if isinstance(error, ApiError) and self._cursor and (code == 410 or error.names_future_version):
+            self._forget_cursor("the cluster's history had expired")
+        if self._failures > TOLERATED_FAILURES:
+            await self._report(Health(FeedState.FAILING, str(error), not_found=code == 404))
+        elif self.health.state is FeedState.WATCHING:
+            await self._report(_SYNCING)
+        asked = error.retry_after if isinstance(error, SourceError) else 0.0
+        await asyncio.sleep(max(asked, pace.backoff(self._failures)))
+
+    def _forget_cursor(self, reason: str) -> None:
+        self._cursor, self._gap_reason = "", reason
+
+    async def _list_or_resume(self) -> None:
+        if self._cursor and self._may_be_behind:
+            async with self._turns.take():
+                newest = self._backlog_end = await self._collection.newest_version()
+            # A watch from a version that does not exist yet would stay silent, and miss what comes before it.
+            if newest != self._cursor and is_at_most(newest, self._cursor):
+                self._forget_cursor("the cluster went back to an earlier state")
+        if not self._cursor:
+            await self._list()
+        self._may_be_behind = False
+
+    async def _list(self) -> None:
+        """Pages are recorded as they come. Only a list that reaches its end can prove that something is gone."""
+        if self.health.state is FeedState.FORBIDDEN:
+            # Saying so first stops any narrower feed, whose news must not be newer than this list.
+            await self._collection.newest_version()
+            await self._report(_SYNCING)
+        uids: set[str] = set()
+        token, listed_at = "", None
+        while listed_at is None or token:
+            async with self._turns.take():
+                listed_at = listed_at or self._client.now()
+                try:
+                    # One that expires twice is too slow to page through, and is read in one piece.
+                    page = await self._collection.page(token, PAGE_SIZE if self._expired_lists < 2 else None)
+                except ApiError as error:
+                    self._expired_lists += error.code == 410
+                    raise
+                items = page.items or []
+                uids.update(item.uid for item in items)
+                await self._deliver(Batch([Observation(Sighting.LISTED, item, listed_at) for item in items], cursor=""))
+            token = page.metadata.next_token
+        if not page.metadata.resource_version:
+            raise UnreadableError("its list has no resourceVersion, so it cannot be watched")
+        self._cursor, self._backlog_end, self._expired_lists = page.metadata.resource_version, "", 0
+        census = Census(frozenset(uids), self._client.now(), self._gap_reason)
+        await self._deliver(Batch(cursor=self._cursor, complete_at=listed_at, census=census))
+
+    async def _watch(self) -> None:
+        seconds, started = random.randint(300, 600), time.monotonic()  # spread, so that watches do not end together
+        stream = self._collection.stream(self._cursor, seconds, is_behind=lambda: self.health != _WATCHING)
+        async with aclosing(stream):
+            async for lines in stream:
+                await self._read(lines)
+        lasted = time.monotonic() - started
+        if lasted < seconds - 5:  # silence, a server that is stopping, or one that found us too slow
+            self._may_be_behind = True
+        if lasted < self._client.pace.settle:
+            raise SourceError("the server closes the watch at once")
+
+    async def _read(self, lines: list[bytes]) -> None:
+        """What came before a failure is delivered before the failure is raised."""
+        now, cursor, decode = self._client.now(), self._cursor, self._collection.decoder.event
+        observations: list[Observation] = []
+        late, failure = False, None
+        for line in lines:
+            try:
+                event = decode(line)
+            except UnreadableError as error:
+                # Resuming would only meet it again.
+                self._forget_cursor("the watch sent something unreadable")
+                failure = SourceError(str(error))
+                break
+            if event.type == "ERROR":
+                failure = ApiError.from_event(line)
+                break
+            cursor = event.object.metadata.resource_version or cursor
+            late = self._backlog_end != "" and is_at_most(cursor, self._backlog_end)
+            if sighting := _SIGHTINGS.get(event.type):
+                observations.append(Observation(sighting, event.object, now, late))
+        behind = late and bool(observations) and cursor != self._backlog_end
+        if self._cursor:
+            self._cursor = cursor
+        if failure:
+            await self._deliver(Batch(observations, self._cursor))
+            raise failure
+        self._failures = 0
+        health = self._turn_to(_SYNCING if behind else _WATCHING)
+        await self._deliver(Batch(observations, cursor, None if behind else now, health=health))
+
+    async def _poll(self) -> None:
+        """An account inside a namespace may get that Namespace, but not list or watch it. Returns on a failure."""
+        sighting, reason = Sighting.LISTED, "Limbo was not reading it"
+        self._forget_cursor(reason)
+        while True:
+            try:
+                found = [await self._collection.named_namespace()]
+            except (SourceError, UnreadableError) as error:
+                if code_of(error) != 404:  # a 403 is lost access, which is not a deletion
+                    state = FeedState.FORBIDDEN if code_of(error) == 403 else FeedState.FAILING
+                    return await self._report(Health(state, str(error)))
+                found = []
+            now, self._failures = self._client.now(), 0
+            census = Census(frozenset(item.uid for item in found), now, reason if sighting is Sighting.LISTED else None)
+            observations = [Observation(sighting, item, now) for item in found]
+            await self._deliver(Batch(observations, "", now, census, self._turn_to(_WATCHING)))
+            sighting = Sighting.POLLED
+            await asyncio.sleep(self._client.pace.discovery)
+
+    def _turn_to(self, health: Health) -> Health | None:
+        changed, self.health = health != self.health, health
+        return health if changed else None
+
+    async def _report(self, health: Health) -> None:
+        if self._turn_to(health):
+            await self._deliver(Batch(health=health))

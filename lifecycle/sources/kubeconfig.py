@@ -1,0 +1,94 @@
+"""Finds and merges kubeconfig files as kubectl does.
+
+The official client's own merge takes the current context from the last file, where kubectl takes it from the first,
+and so could watch the wrong cluster. It is also slow to import.
+"""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from lifecycle.domain.errors import LimboError
+from lifecycle.domain.targets import Target, cluster_name
+from lifecycle.sources.yaml_files import read_yaml
+
+SECTIONS = {"clusters": "cluster", "contexts": "context", "users": "user"}
+_ACCOUNT_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+
+
+class NoKubeconfigError(LimboError):
+    """None was named, and there is none in the usual places."""
+
+
+class Kubeconfig:
+    def __init__(self, paths: Sequence[str]) -> None:
+        self.where = ", ".join(paths)
+        self.documents = {path: _read(path) for path in paths}
+
+    @property
+    def current_context(self) -> str:
+        named = (document.get("current-context") for document in self.documents.values())
+        return str(next(filter(None, named), ""))
+
+    def names(self, section: str) -> list[str]:
+        return [str(item["name"]) for document in self.documents.values() for item in document.get(section) or ()]
+
+    def find(self, section: str, name: object) -> tuple[dict[str, Any], str]:
+        """The first item of that name, and the file that its relative paths start from."""
+        for path, document in self.documents.items():
+            for item in document.get(section) or ():
+                if str(item["name"]) == str(name):
+                    return item.get(SECTIONS[section]) or {}, path
+        known = ", ".join(self.names(section)[:10]) or "none"
+        raise LimboError(f"kubeconfig {self.where} has no {SECTIONS[section]} {name!r}; it has: {known}")
+
+    def save_changes(self) -> None:
+        """An auth provider has used up its refresh token, and kubectl needs the new one."""
+        for path, document in self.documents.items():
+            if document != _read(path):
+                Path(path).write_text(yaml.safe_dump(document), encoding="utf-8")
+
+
+def resolve(kubeconfig: str | None, context: str | None) -> Target:
+    """The target for a context, or for the current one, or for the pod's own account."""
+    paths = _paths(kubeconfig)
+    if not paths:
+        if os.environ.get("KUBERNETES_SERVICE_HOST") and not context and _ACCOUNT_NAMESPACE.exists():
+            return Target("in-cluster", home_namespace=_ACCOUNT_NAMESPACE.read_text().strip())
+        raise NoKubeconfigError("no kubeconfig: ~/.kube/config does not exist; use --kubeconfig or set KUBECONFIG")
+    config = Kubeconfig(paths)
+    context = context or config.current_context
+    if not context:
+        known = ", ".join(config.names("contexts")[:10])
+        advice = f"use --context with one of: {known}" if known else "it has no contexts at all"
+        raise LimboError(f"kubeconfig {config.where} has no current context; {advice}")
+    chosen, _ = config.find("contexts", context)
+    cluster, _ = config.find("clusters", chosen.get("cluster"))
+    if not str(cluster.get("server")).startswith(("https://", "http://")):
+        raise LimboError(f"kubeconfig {config.where}: cluster {chosen['cluster']!r} has no https:// server address")
+    if chosen.get("user"):
+        config.find("users", chosen["user"])
+    return Target(cluster_name(context), paths, context, home_namespace=str(chosen.get("namespace") or "default"))
+
+
+def _paths(kubeconfig: str | None) -> tuple[str, ...]:
+    named = kubeconfig or os.environ.get("KUBECONFIG")
+    candidates = [Path(part).expanduser() for part in (named or "~/.kube/config").split(os.pathsep) if part]
+    found = tuple(str(path.absolute()) for path in candidates if path.exists())
+    if named and not found:
+        raise LimboError(f"kubeconfig {named} does not exist")
+    return found
+
+
+def _read(path: str) -> dict[str, Any]:
+    document = read_yaml(Path(path), "kubeconfig")
+    for section, body in SECTIONS.items():
+        items = document.get(section) or []
+        if not isinstance(items, list) or not all(
+            isinstance(item, dict) and "name" in item and isinstance(item.get(body) or {}, dict) for item in items
+        ):
+            raise LimboError(f"kubeconfig {path}: `{section}` must be a list of items with a `name` and a `{body}`")
+    return document

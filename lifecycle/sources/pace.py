@@ -1,0 +1,22 @@
+import random
+
+import msgspec
+
+
+class Pace(msgspec.Struct, frozen=True):
+    """How long watching waits for things, in seconds."""
+
+    discovery: float = 2.0  # also the heartbeat that proves the cluster is there
+    legacy_discovery: float = 30.0  # an old server needs a request for each group
+    answer: float = 10.0  # for a small request
+    page: float = 70.0  # the server gives up on a list after 60
+    silence: float = 75.0  # bookmarks come every minute, but are not promised, so silence only causes a reconnect
+    settle: float = 0.5  # a stream this quiet has no backlog left
+    first_retry: float = 0.25
+    longest_retry: float = 15.0
+    forbidden_retry: float = 30.0
+    vanish: float = 5.0  # how long a kind must be missing from discovery before that is believed
+
+    def backoff(self, failures: int) -> float:
+        longest = min(self.first_retry * 2.0 ** min(failures - 1, 20), self.longest_retry)
+        return random.uniform(longest / 2, longest)

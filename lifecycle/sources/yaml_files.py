@@ -1,0 +1,82 @@
+"""Reads the small YAML files that people write: kubeconfigs and Limbo's configuration."""
+
+import codecs
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from lifecycle.domain.errors import LimboError
+
+MAX_BYTES = 4 * 1024 * 1024
+MAX_DEPTH = 50
+MAX_VALUES = 500_000
+
+
+class _Loader(yaml.SafeLoader):
+    """Refuses a repeated key, whose first value would be lost without a word, and input built to exhaust us."""
+
+    depth = 0
+
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
+        self.depth += 1
+        if self.depth > MAX_DEPTH:
+            raise yaml.MarkedYAMLError(problem=f"nested more than {MAX_DEPTH} deep", problem_mark=self.get_mark())
+        node = super().compose_node(parent, index)
+        self.depth -= 1
+        if isinstance(node, yaml.MappingNode):
+            _refuse_repeated_keys(node)
+        return node
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        waiting, seen = [node], 0
+        while waiting:
+            seen += 1
+            if seen > MAX_VALUES:
+                raise yaml.MarkedYAMLError(problem=f"its aliases expand to more than {MAX_VALUES:,} values")
+            match waiting.pop():
+                case yaml.SequenceNode(value=items):
+                    waiting += items
+                case yaml.MappingNode(value=pairs):
+                    waiting += [value for _, value in pairs]
+        return super().construct_document(node)
+
+
+def read_yaml(path: Path, role: str) -> dict[str, Any]:
+    """Errors give the line but never quote it, since these files hold credentials."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise LimboError(f"{role} {path} is larger than {MAX_BYTES // 2**20} MiB")
+        documents = [item for item in yaml.load_all(_decode(data), _Loader) if item is not None]
+    except OSError as error:
+        raise LimboError(f"cannot read {role} {path}: {error.strerror}") from error
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        raise LimboError(f"{role} {path}{line} is not valid YAML: {error.problem}") from error
+    except (yaml.YAMLError, ValueError) as error:
+        raise LimboError(f"{role} {path} is not valid YAML: {str(error).splitlines()[0]}") from error
+    if len(documents) > 1:
+        raise LimboError(f"{role} {path} holds {len(documents)} YAML documents; it must hold one")
+    if documents and not isinstance(documents[0], dict):
+        raise LimboError(f"{role} {path} must be a YAML mapping of keys to values")
+    return documents[0] if documents else {}
+
+
+def _decode(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # PowerShell's `>`
+        return data.decode("utf-16")
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        return data.decode("cp1252")
+
+
+def _refuse_repeated_keys(node: yaml.MappingNode) -> None:
+    names = set()
+    for key, _ in node.value:
+        if isinstance(key, yaml.ScalarNode):
+            if key.value in names:
+                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} appears twice", problem_mark=key.start_mark)
+            names.add(key.value)

@@ -1,0 +1,1 @@
+"""The database: what is recorded, and how it is written and read."""

@@ -1,0 +1,32 @@
+"""Decides which recorded cluster a connection belongs to."""
+
+from lifecycle.domain.targets import Fingerprint, Target
+from lifecycle.store.models import Anomaly, Cluster, Feed, Resource
+
+
+def identify(target: Target, found: Fingerprint, now: float) -> int:
+    """The cluster's id. One that was rebuilt under the same name starts a new record, with no deletions inferred."""
+    cluster, _ = Cluster.objects.select_for_update().get_or_create(name=target.name)
+    if _fingerprint(cluster).contradicts(found):
+        _archive(cluster, now)
+        earlier = Cluster.objects.filter(archived_from=target.name)
+        cluster = next((other for other in earlier if not _fingerprint(other).contradicts(found)), Cluster())
+        cluster.name, cluster.archived_from = target.name, ""
+    cluster.context = target.context
+    cluster.system_uid = found.system_uid or cluster.system_uid
+    cluster.authority = found.authority or cluster.authority
+    cluster.first_contact_at = cluster.first_contact_at or now
+    cluster.save()
+    return cluster.id
+
+
+def _fingerprint(cluster: Cluster) -> Fingerprint:
+    return Fingerprint(cluster.system_uid, cluster.authority)
+
+
+def _archive(cluster: Cluster, now: float) -> None:
+    cluster.archived_from, cluster.name = cluster.name, f"{cluster.name}.archived-{cluster.id}"
+    cluster.save()
+    Feed.objects.filter(kind__cluster=cluster).update(lease=None)
+    Resource.objects.filter(kind__cluster=cluster, due_at__isnull=False).update(due_at=None)
+    Anomaly.objects.filter(resource__kind__cluster=cluster, resolved_at=None).update(resolved_at=now)

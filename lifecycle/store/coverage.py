@@ -1,0 +1,179 @@
+"""What Limbo can and cannot see. A stored state is believed only while its writer holds the lease."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from enum import StrEnum
+
+import msgspec
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+
+from lifecycle.domain import kinds, text
+from lifecycle.domain.kinds import Scope
+from lifecycle.domain.observations import FeedState
+from lifecycle.domain.roles import refused_user, role_manifests
+from lifecycle.domain.state import Stage
+from lifecycle.store.leases import LIFETIME
+from lifecycle.store.models import Cluster, Feed, Kind, Lease, Resource
+from lifecycle.store.transactions import DatabaseNow
+
+NOT_WATCHED = "Limbo is not watching this cluster now"
+
+
+class ClusterState(StrEnum):
+    CONNECTING = "connecting"
+    SYNCING = "syncing"
+    WATCHING = "watching"
+    DEGRADED = "degraded"
+    UNREACHABLE = "unreachable"
+
+
+class KindCoverage(msgspec.Struct, frozen=True):
+    kind: kinds.Kind  # with no name for an API that does not say which kinds it has
+    state: FeedState
+    error: str = ""
+    objects: int = 0
+    namespaces: Sequence[str] = ()  # where it is read; empty for everywhere
+    refused: Sequence[str] = ()  # where it may not be read; "" for cluster-wide
+    complete_at: float | None = None
+
+    @property
+    def label(self) -> str:
+        return self.kind.qualified if self.kind.name else f"{self.kind.group}/{self.kind.version}"
+
+    @property
+    def is_unreadable(self) -> bool:
+        return self.state in (FeedState.FORBIDDEN, FeedState.FAILING)
+
+
+class ClusterCoverage(msgspec.Struct, frozen=True):
+    cluster: Cluster
+    state: ClusterState
+    error: str
+    heard_at: float | None
+    clock_offset: float
+    kinds: list[KindCoverage]
+
+    @property
+    def is_watched(self) -> bool:
+        return self.error != NOT_WATCHED
+
+    @property
+    def objects(self) -> int:
+        return sum(item.objects for item in self.kinds)
+
+    @property
+    def unreadable(self) -> list[KindCoverage]:
+        return [item for item in self.kinds if item.is_unreadable]
+
+    @property
+    def watched(self) -> list[KindCoverage]:
+        return [item for item in self.kinds if item.state is FeedState.WATCHING]
+
+    @property
+    def namespaces(self) -> list[str]:
+        """The namespaces that some kinds are limited to."""
+        return sorted({name for item in self.watched for name in item.namespaces})
+
+    @property
+    def user(self) -> str | None:
+        return next(filter(None, (refused_user(item.error) for item in self.kinds)), None)
+
+    def role(self) -> str:
+        """What would give access to everything that was refused; an account limited to a namespace stays so."""
+        limited = any(item.kind.namespaced and item.namespaces for item in self.watched)
+        scopes = [
+            Scope(item.kind, namespace)
+            for item in self.kinds
+            if item.state is FeedState.FORBIDDEN
+            for namespace in item.refused
+            if bool(namespace) == (limited and item.kind.can_be_narrowed) or "" not in item.refused
+        ]
+        return role_manifests(scopes, self.user)
+
+
+def of_clusters(name: str | None = None) -> list[ClusterCoverage]:
+    clusters = Cluster.objects.filter(archived_from="").order_by("name")
+    clusters = clusters if name is None else clusters.filter(name=name)
+    leases = defaultdict(list)
+    for lease in Lease.objects.annotate(remaining=F("expires_at") - DatabaseNow()):
+        leases[lease.cluster_name].append(_believable(lease, lease.remaining))
+    existing = Resource.objects.filter(stage__in=[Stage.LIVE, Stage.DELETING])
+    counts = dict(existing.values_list("kind_id").annotate(Count("id")).order_by())
+    feeds = defaultdict(list)
+    for feed in Feed.objects.filter(kind__cluster__in=clusters).order_by("namespace"):
+        feeds[feed.kind_id].append(feed)
+    links = {lease.id: lease for shards in leases.values() for lease in shards}
+    covered = defaultdict(list)
+    for kind in Kind.objects.filter(cluster__in=clusters, served=True).order_by("group", "name"):
+        covered[kind.cluster_id].append(_of_kind(kind, feeds[kind.id], links, counts.get(kind.id, 0)))
+    return [_of_cluster(cluster, leases[cluster.name], covered[cluster.id]) for cluster in clusters]
+
+
+def current_feeds() -> QuerySet[Feed]:
+    """For a subquery on resources: the feed that delivers the outer row's changes, if it has caught up."""
+    covers = Q(namespace="") | Q(namespace=OuterRef("namespace"))
+    covers |= Q(kind__namespaced=False, namespace=OuterRef("name"))
+    return Feed.objects.filter(covers, kind_id=OuterRef("kind_id"), state=FeedState.WATCHING)
+
+
+def is_current() -> Exists:
+    """For resources: whether a change to it would be seen now."""
+    return Exists(current_feeds().filter(lease__link=Lease.Link.CONNECTED, lease__expires_at__gt=DatabaseNow()))
+
+
+def complete_until(resource: Resource) -> float:
+    """Until when the resource's history is known, for one that is not current."""
+    feeds = resource.kind.feeds.filter(namespace__in=["", resource.namespace or resource.name]).select_related("lease")
+    heard = [feed.lease.heard_at for feed in feeds if feed.lease and feed.state == FeedState.WATCHING]
+    return max(filter(None, [resource.state.seen_at, *heard, *(feed.complete_at for feed in feeds)]))
+
+
+def _believable(lease: Lease, remaining: float) -> Lease:
+    about_to_start = lease.link == Lease.Link.CONNECTING and remaining > -LIFETIME
+    if remaining <= 0 and not about_to_start:
+        lease.link, lease.error = Lease.Link.UNREACHABLE, NOT_WATCHED
+    return lease
+
+
+def _of_kind(kind: Kind, feeds: list[Feed], leases: dict[int, Lease], objects: int) -> KindCoverage:
+    refused = [feed.namespace for feed in feeds if feed.state == FeedState.FORBIDDEN]
+    # Where the cluster-wide feed was refused, the fallback to one namespace speaks for the kind.
+    fallback = [feed for feed in feeds if feed.namespace and feed.state != FeedState.FORBIDDEN]
+    speaking = fallback if fallback and "" in refused else feeds
+    worst_first = [FeedState.FAILING, FeedState.FORBIDDEN, FeedState.SYNCING, FeedState.WATCHING]
+    worst = min(speaking, key=lambda feed: worst_first.index(FeedState(feed.state)), default=None)
+    lease = leases.get(worst.lease_id or 0) if worst else None
+    if worst is None or lease is None:
+        return KindCoverage(kind.described, FeedState.SYNCING, objects=objects)
+    state, error, complete_at = FeedState(worst.state), worst.error, worst.complete_at
+    if lease.link == Lease.Link.UNREACHABLE:
+        state, error = FeedState.FAILING, lease.error
+    elif lease.link == Lease.Link.CONNECTING:
+        state, error = FeedState.SYNCING, ""
+    elif state is FeedState.WATCHING:
+        complete_at = max(complete_at or 0, lease.heard_at or 0)
+    namespaces = [feed.namespace for feed in speaking if feed.namespace and feed.namespace not in refused]
+    return KindCoverage(kind.described, state, error, objects, namespaces, refused, complete_at)
+
+
+def _of_cluster(cluster: Cluster, leases: list[Lease], covered: list[KindCoverage]) -> ClusterCoverage:
+    for api in sorted({api for lease in leases for api in lease.unavailable_apis}):
+        group, _, version = api.rpartition("/")
+        unknown = kinds.Kind(group, "", version, "", namespaced=False)
+        covered.append(KindCoverage(unknown, FeedState.FAILING, f"{api} does not answer, so its kinds are unknown"))
+    down = [lease.error for lease in leases if lease.link == Lease.Link.UNREACHABLE]
+    unreadable = [item.label for item in covered if item.is_unreadable]
+    connecting = [lease.link == Lease.Link.CONNECTING for lease in leases]
+    error = ""
+    if len(down) == len(leases):
+        state, error = ClusterState.UNREACHABLE, down[0] if down else NOT_WATCHED
+    elif all(connecting):
+        state = ClusterState.CONNECTING
+    elif any(connecting) or any(item.state is FeedState.SYNCING for item in covered):
+        state = ClusterState.SYNCING
+    elif unreadable:
+        state, error = ClusterState.DEGRADED, f"cannot read {text.enumeration(unreadable)}"
+    else:
+        state = ClusterState.WATCHING
+    heard_at = max((lease.heard_at for lease in leases if lease.heard_at), default=None)
+    return ClusterCoverage(cluster, state, error, heard_at, leases[0].clock_offset if leases else 0.0, covered)

@@ -1,0 +1,69 @@
+"""Keeps the kinds and feeds of a cluster in step with discovery."""
+
+from collections.abc import Iterable
+
+import msgspec
+from django.db.models import Q
+
+from lifecycle.domain import kinds
+from lifecycle.domain.kinds import Scope
+from lifecycle.domain.observations import FeedState
+from lifecycle.domain.state import Stage
+from lifecycle.store.leases import Tenure
+from lifecycle.store.models import Feed, Kind, Resource
+
+
+class OpenFeed(msgspec.Struct, frozen=True):
+    """A feed's ids, and the cursor that it was opened at."""
+
+    id: int
+    kind_id: int
+    cluster_id: int
+    scope: Scope
+    cursor: str
+
+
+def served_kinds(cluster_id: int) -> list[kinds.Kind]:
+    return [row.described for row in Kind.objects.filter(cluster_id=cluster_id, served=True)]
+
+
+def open_feeds(tenure: Tenure, cluster_id: int, kind: kinds.Kind, namespaces: Iterable[str]) -> list[OpenFeed]:
+    row, _ = Kind.objects.update_or_create(
+        cluster_id=cluster_id,
+        group=kind.group,
+        name=kind.name,
+        defaults={
+            "version": kind.version,
+            "plural": kind.plural,
+            "namespaced": kind.namespaced,
+            "short_names": " ".join(kind.short_names),
+            "served": True,
+        },
+    )
+    fresh = {"lease_id": tenure.lease_id, "state": FeedState.SYNCING, "error": ""}
+    feeds = [Feed.objects.update_or_create(kind=row, namespace=name, defaults=fresh)[0] for name in namespaces]
+    # The rules or their thresholds may have changed since these were last judged.
+    row.resources.filter(stage=Stage.DELETING).update(due_at=0)
+    return [OpenFeed(feed.id, row.id, cluster_id, Scope(kind, feed.namespace), feed.cursor) for feed in feeds]
+
+
+def pause_feed(kind_id: int, namespace: str) -> bool:
+    """Keeps its cursor for when it may be needed again. False if there is no such feed."""
+    return bool(Feed.objects.filter(kind_id=kind_id, namespace=namespace).update(state=FeedState.SYNCING, error=""))
+
+
+def close_feeds(kind_id: int, keep: Iterable[str]) -> None:
+    Feed.objects.filter(kind_id=kind_id).exclude(namespace__in=keep).delete()
+
+
+def retire(kind_id: int) -> None:
+    close_feeds(kind_id, keep=())
+    Kind.objects.filter(id=kind_id).update(served=False)
+
+
+def existing_uids(feed: OpenFeed) -> list[str]:
+    """Everything in the feed's scope that is not known to be deleted."""
+    inside = Q(kind_id=feed.kind_id, stage__in=[Stage.LIVE, Stage.DELETING])
+    if namespace := feed.scope.namespace:
+        inside &= Q(namespace=namespace) if feed.scope.kind.namespaced else Q(name=namespace)
+    return [uid for uid in Resource.objects.filter(inside).values_list("uid", flat=True) if uid]

@@ -1,0 +1,88 @@
+"""Leases on shards. Each taking raises the epoch, and a write under an older epoch is refused."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import msgspec
+from django.db.models import F
+
+from lifecycle.domain.observations import FeedState
+from lifecycle.domain.targets import Target
+from lifecycle.store.models import Cluster, Feed, Lease
+from lifecycle.store.transactions import DatabaseNow, announce, writing
+
+LIFETIME = 15.0
+
+
+class LeaseLostError(Exception):
+    """Another worker may be watching this shard now."""
+
+
+class Tenure(msgspec.Struct, frozen=True):
+    lease_id: int
+    epoch: int
+
+    @property
+    def writer(self) -> str:
+        return f"lease {self.lease_id}"
+
+
+def prepare(targets: Sequence[Target], holder: str) -> None:
+    """At start: free what our own last run held, instead of waiting it out, and make each target's leases."""
+    with writing():
+        Lease.objects.filter(holder=holder).update(epoch=F("epoch") + 1, expires_at=0)
+        for target in targets:
+            Cluster.objects.update_or_create(name=target.name, defaults={"context": target.context})
+            leases = Lease.objects.filter(cluster_name=target.name)
+            leases.exclude(shards=target.shards).delete()  # kinds move between shards, so their holders must stop
+            for shard in range(target.shards):
+                leases.get_or_create(cluster_name=target.name, shard=shard, shards=target.shards)
+            leases.filter(expires_at__lte=DatabaseNow()).update(
+                link=Lease.Link.CONNECTING, error="", expires_at=DatabaseNow()
+            )
+        announce("start")
+
+
+def vacant(targets: Sequence[Target]) -> list[tuple[str, int]]:
+    leases = Lease.objects.filter(cluster_name__in=[target.name for target in targets], expires_at__lte=DatabaseNow())
+    return list(leases.values_list("cluster_name", "shard"))
+
+
+def take(cluster_name: str, shard: int, holder: str) -> Tenure | None:
+    with writing():
+        lease = Lease.objects.filter(cluster_name=cluster_name, shard=shard)
+        if not lease.filter(expires_at__lte=DatabaseNow()).update(
+            holder=holder,
+            epoch=F("epoch") + 1,
+            expires_at=DatabaseNow() + LIFETIME,
+            link=Lease.Link.CONNECTING,
+            error="",
+        ):
+            return None
+        tenure = Tenure(*lease.values_list("id", "epoch").get())
+        Feed.objects.filter(lease_id=tenure.lease_id).update(state=FeedState.SYNCING, error="")
+        announce(tenure.writer)
+        return tenure
+
+
+@contextmanager
+def fenced(tenure: Tenure, **report: Any) -> Iterator[None]:
+    """A transaction that renews the lease, or fails. Its row lock keeps the lease from being taken until the commit."""
+    with writing():
+        held = Lease.objects.filter(id=tenure.lease_id, epoch=tenure.epoch, expires_at__gt=DatabaseNow())
+        if not held.update(expires_at=DatabaseNow() + LIFETIME, **report):
+            raise LeaseLostError
+        yield
+
+
+def extend(tenure: Tenure) -> None:
+    """Also after it has run out, as long as nobody else has taken it."""
+    with writing():
+        Lease.objects.filter(id=tenure.lease_id, epoch=tenure.epoch).update(expires_at=DatabaseNow() + LIFETIME)
+
+
+def release(tenure: Tenure) -> None:
+    with writing():
+        Lease.objects.filter(id=tenure.lease_id, epoch=tenure.epoch).update(expires_at=0)
+        announce(tenure.writer)

@@ -1,0 +1,200 @@
+"""The tables. Times are Unix seconds, and JSON is kept as text so that the hot path can write it as it is."""
+
+from functools import cached_property
+
+import msgspec
+from django.db import models
+
+from lifecycle.domain import entries, kinds
+from lifecycle.domain.rules.base import Evidence
+from lifecycle.domain.state import State
+
+_decode_state = msgspec.json.Decoder(State).decode
+
+
+class Cluster(models.Model):
+    name = models.TextField(unique=True)
+    context = models.TextField(default="")
+    system_uid = models.TextField(default="")
+    authority = models.TextField(default="")
+    first_contact_at = models.FloatField(null=True)
+    archived_from = models.TextField(default="", help_text="The name it had before another cluster took it.")
+
+
+class Lease(models.Model):
+    """The right to watch one shard of a cluster, and what its holder last reported."""
+
+    class Link(models.TextChoices):
+        CONNECTING = "connecting"
+        CONNECTED = "connected"
+        UNREACHABLE = "unreachable"
+
+    cluster_name = models.TextField()
+    shard = models.IntegerField()
+    shards = models.IntegerField()
+    holder = models.TextField(default="")
+    epoch = models.BigIntegerField(default=0)
+    expires_at = models.FloatField(default=0, help_text="By the database's clock.")
+    link = models.TextField(choices=Link, default=Link.CONNECTING)
+    error = models.TextField(default="")
+    heard_at = models.FloatField(null=True, help_text="The last answer from the cluster, by the cluster's clock.")
+    clock_offset = models.FloatField(default=0, help_text="How far the cluster's clock is ahead of ours.")
+    unavailable_apis = models.JSONField(default=list)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster_name", "shard"], name="lease_shard")]
+
+
+class Pulse(models.Model):
+    """Counts a writer's visible changes. One row a writer, so that writers do not wait for each other."""
+
+    writer = models.TextField(primary_key=True)
+    count = models.BigIntegerField(default=0)
+
+
+class Kind(models.Model):
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="kinds", db_index=False)
+    group = models.TextField(db_column="api_group")
+    name = models.TextField()
+    version = models.TextField()
+    plural = models.TextField()
+    namespaced = models.BooleanField()
+    short_names = models.TextField(default="")
+    served = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "group", "name"], name="kind_identity")]
+
+    @property
+    def described(self) -> kinds.Kind:
+        short_names = tuple(self.short_names.split())
+        return kinds.Kind(self.group, self.name, self.version, self.plural, self.namespaced, short_names)
+
+
+class Feed(models.Model):
+    """The cursor and health of one scope."""
+
+    kind = models.ForeignKey(Kind, models.CASCADE, related_name="feeds", db_index=False)
+    namespace = models.TextField()
+    lease = models.ForeignKey(Lease, models.SET_NULL, null=True, related_name="feeds")
+    cursor = models.TextField(default="")
+    complete_at = models.FloatField(null=True, help_text="Everything before this is recorded, or inside a gap.")
+    state = models.TextField(default="syncing")
+    error = models.TextField(default="")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "namespace"], name="feed_scope")]
+
+
+class Gap(models.Model):
+    kind = models.ForeignKey(Kind, models.CASCADE, related_name="gaps")
+    namespace = models.TextField()
+    started_at = models.FloatField()
+    ended_at = models.FloatField()
+    reason = models.TextField()
+
+
+class Resource(models.Model):
+    """`snapshot` is the state. The columns after it repeat the parts of it that are searched."""
+
+    kind = models.ForeignKey(Kind, models.CASCADE, related_name="resources", db_index=False)
+    uid = models.TextField(null=True)  # noqa: DJ001 (a resource known only from a log has none, and is not unique)
+    namespace = models.TextField()
+    name = models.TextField()
+    due_at = models.FloatField(null=True, help_text="When the rules must look again without any news.")
+    snapshot = models.TextField()
+    stage = models.TextField()
+    deletion_requested_at = models.FloatField(null=True)
+    deleted_at = models.FloatField(null=True)
+    terms = models.TextField(help_text="Labels and finalizers, a line each: see `terms.py`.")
+
+    # Set by `search.all_resources`.
+    stuck: bool
+    current: bool
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["uid", "kind"], name="resource_identity")]
+        indexes = [
+            models.Index(fields=["name"], name="resource_name"),
+            models.Index(fields=["namespace", "id"], name="resource_namespace"),
+            models.Index(fields=["stage", "kind"], name="resource_stage"),
+            models.Index(fields=["kind", "id"], name="resource_kind"),
+            models.Index(fields=["due_at"], name="resource_due", condition=models.Q(due_at__isnull=False)),
+        ]
+
+    @cached_property
+    def state(self) -> State:
+        return _decode_state(self.snapshot)
+
+
+class Spec(models.Model):
+    """Kept apart from the resource because it is large and seldom read."""
+
+    resource = models.OneToOneField(Resource, models.CASCADE, primary_key=True, related_name="+")
+    hashes = models.BinaryField()
+
+
+class Entry(models.Model):
+    resource = models.ForeignKey(Resource, models.CASCADE, related_name="entries", db_index=False)
+    seq = models.IntegerField()
+    type = models.TextField()
+    at = models.FloatField()
+    at_source = models.TextField()
+    observed_at = models.FloatField()
+    inferred = models.BooleanField()
+    late = models.BooleanField()
+    data = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["resource", "seq"], name="entry_order")]
+
+    @property
+    def described(self) -> entries.Entry:
+        change = msgspec.json.decode(self.data, type=entries.CHANGES[self.type])
+        source = entries.TimeSource(self.at_source)
+        return entries.Entry(self.seq, change, self.at, source, self.observed_at, self.inferred, self.late)
+
+
+class Event(models.Model):
+    """A Kubernetes Event, kept after the cluster forgets it. It may arrive before the object that it is about."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="events", db_index=False)
+    uid = models.TextField()
+    about_uid = models.TextField()
+    about_kind = models.TextField()
+    about_namespace = models.TextField()
+    about_name = models.TextField()
+    warning = models.BooleanField()
+    reason = models.TextField()
+    message = models.TextField()
+    reporter = models.TextField()
+    count = models.IntegerField()
+    first_at = models.FloatField()
+    last_at = models.FloatField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "uid"], name="event_identity")]
+        indexes = [models.Index(fields=["about_uid"], name="event_subject")]
+
+
+class Anomaly(models.Model):
+    resource = models.ForeignKey(Resource, models.CASCADE, related_name="anomalies", db_index=False)
+    rule = models.TextField()
+    episode = models.IntegerField()
+    severity = models.TextField()
+    summary = models.TextField()
+    evidence = models.JSONField()
+    incident = models.TextField(default="", help_text="Anomalies with the same key are one incident.")
+    opened_at = models.FloatField()
+    resolved_at = models.FloatField(null=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["resource", "rule", "episode"], name="anomaly_identity")]
+        indexes = [
+            models.Index(fields=["incident"], name="anomaly_incident"),
+            models.Index(fields=["rule", "resource"], name="anomaly_open", condition=models.Q(resolved_at=None)),
+        ]
+
+    @property
+    def cited(self) -> list[Evidence]:
+        return msgspec.convert(self.evidence, list[Evidence])

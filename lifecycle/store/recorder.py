@@ -1,0 +1,148 @@
+"""Turns batches into rows. The caller holds one fenced transaction, so entries, state and cursor commit together."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+
+import msgspec
+
+from lifecycle.domain import text
+from lifecycle.domain.events import read_event
+from lifecycle.domain.kinds import Kind
+from lifecycle.domain.observations import Batch, Census, Observation, Sighting
+from lifecycle.domain.snapshots import EventSnapshot
+from lifecycle.domain.specs import SpecHasher, SpecHashes
+from lifecycle.domain.state import State
+from lifecycle.domain.transitions import Comparer, Step
+from lifecycle.store import feeds, rows
+from lifecycle.store.feeds import OpenFeed
+from lifecycle.store.models import Gap
+from lifecycle.store.rows import Tracked
+
+
+class Moment(msgspec.Struct, frozen=True, gc=False):
+    """A state that a resource passed through, for the rules to judge."""
+
+    resource: Tracked
+    cluster_id: int
+    kind: Kind
+    state: State
+    at: float
+    complete_at: float  # earlier than `at` while catching up: newer changes may still be on their way
+
+
+class Recorder:
+    """Serves one transaction. `keep` says which states are worth a `Moment`."""
+
+    def __init__(self, hasher: SpecHasher, keep: Callable[[State], bool]) -> None:
+        self._hasher = hasher
+        self._keep = keep
+        self.moments: list[Moment] = []
+        self.changed_a_page = False
+
+    def record(self, news: Sequence[tuple[OpenFeed, Batch]]) -> None:
+        """In the order given, which matters when one feed takes over from another."""
+        complete = rows.feed_complete_times(list({feed.id for feed, _ in news}))
+        feed_changes = []
+        for feed, batch in _merged(news):
+            if feed.scope.kind.is_event:
+                self._record_events(feed, batch.observations)
+            else:
+                comparer = Comparer(feed.scope.kind, self._hasher, complete[feed.id])
+                if batch.observations:
+                    self._record_objects(feed, comparer, batch.observations)
+                if batch.census:
+                    self._record_census(feed, comparer, batch.census)
+            complete[feed.id] = batch.complete_at or complete[feed.id]
+            state, error = (
+                (batch.health.state.value, text.message(batch.health.error)) if batch.health else (None, None)
+            )
+            feed_changes.append((batch.cursor, batch.complete_at, state, error, feed.id))
+            self.changed_a_page |= batch.health is not None
+        rows.save_feeds(feed_changes)
+
+    def _record_objects(self, feed: OpenFeed, comparer: Comparer, observations: list[Observation]) -> None:
+        uids = [text.word(seen.snapshot.uid) for seen in observations]
+        resources = rows.load(feed.kind_id, list(set(uids)))
+        specs = _Specs([resource.id for resource in resources.values()])
+        for uid, seen in zip(uids, observations, strict=True):
+            resource = resources.get(uid)
+            if resource is None:
+                meta = seen.snapshot.metadata
+                resource = resources[uid] = Tracked(0, uid, text.word(meta.namespace), text.word(meta.name), None)
+            if step := comparer.advance(resource.state, seen, partial(specs.of, resource)):
+                self._apply(feed, resource, step, seen.at, (comparer.complete_at or 0.0) if seen.late else seen.at)
+        rows.save(feed.kind_id, list(resources.values()))
+
+    def _record_census(self, feed: OpenFeed, comparer: Comparer, census: Census) -> None:
+        present = {text.word(uid) for uid in census.uids}
+        for missing in rows.chunks([uid for uid in feeds.existing_uids(feed) if uid not in present]):
+            resources = list(rows.load(feed.kind_id, missing).values())
+            for resource in resources:
+                assert resource.state is not None
+                step = comparer.vanish(resource.state, census.at, gap=census.gap_reason is not None)
+                self._apply(feed, resource, step, census.at, census.at)
+            rows.save(feed.kind_id, resources)
+        if census.gap_reason and comparer.complete_at is not None:
+            Gap.objects.create(
+                kind_id=feed.kind_id,
+                namespace=feed.scope.namespace,
+                started_at=comparer.complete_at,
+                ended_at=census.at,
+                reason=census.gap_reason,
+            )
+
+    def _record_events(self, feed: OpenFeed, observations: list[Observation]) -> None:
+        events = [
+            read_event(seen.snapshot, seen.at)
+            for seen in observations
+            if seen.sighting is not Sighting.DELETED and isinstance(seen.snapshot, EventSnapshot)  # expiry is no news
+        ]
+        rows.save_events(feed.cluster_id, events)
+        self.changed_a_page |= bool(events)
+
+    def _apply(self, feed: OpenFeed, resource: Tracked, step: Step, at: float, complete_at: float) -> None:
+        old, state = resource.state, step.state
+        resource.state = state
+        resource.entries += step.entries
+        resource.spec = step.spec or resource.spec
+        if step.entries or old is None or not state.looks_like(old):
+            self.changed_a_page = True
+        if self._keep(state) or (old is not None and self._keep(old)):
+            self.moments.append(Moment(resource, feed.cluster_id, feed.scope.kind, state, at, complete_at))
+
+
+class _Specs:
+    """Most batches change no spec, so the hashes are read on first need, for the whole batch."""
+
+    def __init__(self, resource_ids: list[int]) -> None:
+        self._ids = resource_ids
+        self._packed: dict[int, bytes] | None = None
+
+    def of(self, resource: Tracked) -> SpecHashes | None:
+        if resource.spec is not None:
+            return resource.spec
+        if self._packed is None:
+            self._packed = rows.load_specs(self._ids)
+        packed = self._packed.get(resource.id)
+        return SpecHashes.unpack(packed) if packed else None
+
+
+def _merged(news: Sequence[tuple[OpenFeed, Batch]]) -> Iterator[tuple[OpenFeed, Batch]]:
+    """Joins the successive batches of each feed, so that it costs a few statements however many arrived."""
+    waiting: dict[int, tuple[OpenFeed, Batch]] = {}  # by kind
+    for feed, batch in news:
+        if held := waiting.pop(feed.kind_id, None):
+            if held[0].id == feed.id and _can_join(held[1], batch):
+                batch = held[1].followed_by(batch)
+            else:
+                yield held
+        waiting[feed.kind_id] = feed, batch
+    yield from waiting.values()
+
+
+def _can_join(first: Batch, second: Batch) -> bool:
+    # A list or a backlog is read against the time when the feed was last complete, so it must see that time saved.
+    behind = second.census is not None or any(
+        seen.late or seen.sighting is Sighting.LISTED for seen in second.observations
+    )
+    return first.census is None and not (first.complete_at and behind)

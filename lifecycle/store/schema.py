@@ -1,0 +1,23 @@
+"""Brings a store up to date, or says why it cannot be used."""
+
+from django.core.management import call_command
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from lifecycle.domain.errors import LimboError
+
+
+def migrate() -> None:
+    if is_behind():
+        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def is_behind() -> bool:
+    try:
+        executor = MigrationExecutor(connection)
+    except DatabaseError as error:
+        raise LimboError(f"cannot open the store {connection.settings_dict['NAME']}: {error}") from error
+    graph = executor.loader.graph
+    if unknown := sorted(name for app, name in executor.loader.applied_migrations if (app, name) not in graph.nodes):
+        raise LimboError(f"the store was written by a newer Limbo (migration {unknown[-1]}); upgrade to open it")
+    return bool(executor.migration_plan(graph.leaf_nodes()))

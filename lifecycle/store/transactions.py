@@ -1,0 +1,43 @@
+"""Write transactions, the database's clock, and the pulse that tells pages to refresh."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+from django.db import connection, models, transaction
+
+from lifecycle.store.models import Pulse
+
+# SQLite's own wait is a sleep and a retry, which a busy cluster's writer would win for ever.
+_SQLITE_WRITER = threading.RLock()
+
+
+@contextmanager
+def writing() -> Iterator[None]:
+    with _SQLITE_WRITER if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
+        yield
+
+
+class DatabaseNow(models.Func):
+    """Leases use the one clock that all workers share."""
+
+    template = "extract(epoch from clock_timestamp())::float8"
+    output_field = models.FloatField()
+
+    def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
+        return self.as_sql(compiler, connection, template="((julianday('now') - 2440587.5) * 86400.0)", **extra)
+
+
+def announce(writer: str) -> None:
+    """Call inside a transaction that changes what a page shows."""
+    with connection.cursor() as cursor:
+        cursor.execute(
+            "INSERT INTO limbo_pulse (writer, count) VALUES (%s, 1)"
+            " ON CONFLICT (writer) DO UPDATE SET count = limbo_pulse.count + 1",
+            [writer],
+        )
+
+
+def newest_change() -> int:
+    return Pulse.objects.aggregate(total=models.Sum("count"))["total"] or 0

@@ -1,0 +1,1 @@
+"""The Celery tasks that watch clusters and sweep what is due."""

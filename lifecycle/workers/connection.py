@@ -1,0 +1,136 @@
+"""One unbroken connection to a cluster: identifies it, then keeps a watch on each of the shard's kinds."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from lifecycle.domain.kinds import Kind
+from lifecycle.domain.observations import FeedState
+from lifecycle.sources import lookups
+from lifecycle.sources.client import ClusterClient
+from lifecycle.sources.discovery import Discovered, Discovery
+from lifecycle.sources.errors import SourceError, UnreachableError
+from lifecycle.sources.turns import Turns
+from lifecycle.store import clusters, feeds
+from lifecycle.store.models import Lease
+from lifecycle.store.rows import chunks
+from lifecycle.workers.kind_watch import KindWatch
+from lifecycle.workers.writer import Writer
+
+logger = logging.getLogger(__name__)
+
+Key = tuple[str, str]
+
+# Enough to ride out one lost request. A server that answers, if only with errors, is given longer.
+_UNANSWERED_ROUNDS = 2
+_REFUSED_ROUNDS = 10
+_KINDS_A_TRANSACTION = 50
+
+
+class Connection:
+    def __init__(self, client: ClusterClient, shard: int, writer: Writer) -> None:
+        self._client = client
+        self._shard = shard
+        self._writer = writer
+        self._discovery = Discovery(client)
+        self._turns = Turns()
+        self._watches: dict[Key, KindWatch] = {}
+        self._missing_since: dict[Key, float] = {}
+        self._restarts: dict[Key, float] = {}
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether every kind has been read, or is known to be unreadable."""
+        return all(
+            health.state is not FeedState.SYNCING for watch in self._watches.values() for health in watch.healths
+        )
+
+    async def open(self) -> None:
+        client = self._client
+        found = await self._discovery.refresh()
+        identify = partial(clusters.identify, client.target, await lookups.fingerprint(client), client.now())
+        self._cluster_id = await self._writer.call(identify)
+        # A recorded kind that discovery lacks is tried too: it may be gone, or its API may only be down.
+        recorded = await self._writer.call(partial(feeds.served_kinds, self._cluster_id))
+        await self._start([*({kind.key: kind for kind in recorded} | found.kinds).values()])
+        self._report(found)
+
+    async def keep_up(self) -> None:
+        """Raises when the cluster stops answering."""
+        failures, pause = 0, self._client.pace.discovery
+        while True:
+            await asyncio.sleep(pause)
+            try:
+                found = await self._discovery.refresh()
+            except SourceError as error:
+                failures += 1
+                if failures >= (_UNANSWERED_ROUNDS if isinstance(error, UnreachableError) else _REFUSED_ROUNDS):
+                    raise
+                pause = max(error.retry_after, self._client.pace.backoff(failures))
+                continue
+            failures, pause = 0, self._client.pace.discovery
+            await self._start([kind for key, kind in found.kinds.items() if self._differs(key, kind)])
+            await self._restart_broken()
+            await self._retire_vanished(found)
+            self._report(found)
+
+    async def close(self) -> None:
+        await asyncio.gather(*(watch.stop() for watch in self._watches.values()))
+
+    def _differs(self, key: Key, kind: Kind) -> bool:
+        return key not in self._watches or self._watches[key].kind != kind
+
+    def _report(self, found: Discovered) -> None:
+        self._writer.report(
+            link=Lease.Link.CONNECTED,
+            error="",
+            heard_at=self._client.now(),
+            clock_offset=self._client.clock_offset,
+            unavailable_apis=list(found.unavailable),
+        )
+
+    async def _start(self, kinds: list[Kind]) -> None:
+        watches = [
+            KindWatch(kind, self._cluster_id, self._client, self._writer, self._turns)
+            for kind in kinds
+            if self._client.target.shard_of(*kind.key) == self._shard
+        ]
+        for some in chunks(watches, _KINDS_A_TRANSACTION):
+            await self._start_together(some)
+
+    async def _start_together(self, watches: Sequence[KindWatch]) -> None:
+        for watch in watches:
+            if earlier := self._watches.get(watch.kind.key):
+                await earlier.stop()
+            self._watches[watch.kind.key] = watch
+        opened = await self._writer.call(lambda: [watch.open() for watch in watches])
+        for watch, its_feeds in zip(watches, opened, strict=True):
+            watch.start(its_feeds)
+
+    async def _restart_broken(self) -> None:
+        for key, watch in list(self._watches.items()):
+            if key in self._restarts:
+                if time.monotonic() >= self._restarts[key]:
+                    del self._restarts[key]
+                    await self._start([watch.kind])
+            elif error := watch.breakdown():
+                logger.error("%s: cannot record %s", self._client.target.name, watch.kind.qualified, exc_info=error)
+                await watch.give_up(error)
+                self._restarts[key] = time.monotonic() + self._client.pace.longest_retry
+
+    async def _retire_vanished(self, found: Discovered) -> None:
+        """A starting server can leave kinds out of discovery, so the kind's own requests must agree."""
+        now = time.monotonic()
+        missing = [key for key in self._watches if key not in found.kinds and not found.is_in_doubt(key[0])]
+        self._missing_since = {key: self._missing_since.get(key, now) for key in missing}
+        for key, since in self._missing_since.items():
+            watch = self._watches[key]
+            ended = all(health.not_found or health.state is FeedState.FORBIDDEN for health in watch.healths)
+            if ended and now - since >= self._client.pace.vanish:
+                with suppress(SourceError):  # asked again next round
+                    if not await lookups.is_still_defined(self._client, watch.kind):
+                        await self._watches.pop(key).retire()
+                        self._restarts.pop(key, None)

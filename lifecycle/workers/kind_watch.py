@@ -1,0 +1,99 @@
+"""Runs the feeds of one kind, and narrows to the account's own namespace while the whole cluster is forbidden."""
+
+import asyncio
+from functools import partial
+
+from lifecycle.domain.kinds import Kind
+from lifecycle.domain.observations import Batch, Census, FeedState, Health
+from lifecycle.sources.client import ClusterClient
+from lifecycle.sources.follower import Follower
+from lifecycle.sources.turns import Turns
+from lifecycle.store import feeds
+from lifecycle.store.feeds import OpenFeed
+from lifecycle.workers.writer import Writer
+
+
+class KindWatch:
+    def __init__(self, kind: Kind, cluster_id: int, client: ClusterClient, writer: Writer, turns: Turns) -> None:
+        self.kind = kind
+        self._cluster_id = cluster_id
+        self._client = client
+        self._writer = writer
+        self._turns = turns
+        self._namespaces = client.target.namespaces_for(kind)
+        self._running: dict[str, tuple[OpenFeed, Follower, asyncio.Task[None]]] = {}
+        self._can_narrow = kind.can_be_narrowed and self._namespaces == ("",)
+        self._home = client.target.home_namespace
+        self._has_narrow_feed = False
+        self._is_narrowing = False
+
+    @property
+    def healths(self) -> list[Health]:
+        starting = [Health(FeedState.SYNCING)] if self._is_narrowing else []
+        return [*starting, *(follower.health for _, follower, _ in self._running.values())]
+
+    def open(self) -> list[OpenFeed]:
+        """Runs in a transaction, which many kinds share at start."""
+        opened = feeds.open_feeds(self._writer.tenure, self._cluster_id, self.kind, self._namespaces)
+        kind_id = opened[0].kind_id
+        self._has_narrow_feed = self._can_narrow and feeds.pause_feed(kind_id, self._home)
+        feeds.close_feeds(kind_id, keep=["", self._home] if self._has_narrow_feed else self._namespaces)
+        return opened
+
+    def start(self, opened: list[OpenFeed]) -> None:
+        for feed in opened:
+            follower = Follower(self._client, feed.scope, feed.cursor, self._turns, partial(self._deliver, feed))
+            self._running[feed.scope.namespace] = feed, follower, asyncio.create_task(follower.run())
+
+    async def stop(self) -> None:
+        tasks = [task for _, _, task in self._running.values()]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+
+    def breakdown(self) -> BaseException | None:
+        """An error that a follower cannot recover from by itself: a fault of ours, or news that cannot be stored."""
+        for feed, _, task in self._running.values():
+            if refusal := self._writer.refusal(feed):
+                return refusal
+            if task.done() and not task.cancelled():
+                return task.exception()
+        return None
+
+    async def give_up(self, error: BaseException) -> None:
+        """Stops, and shows why. A new watch of this kind starts from the stored cursors."""
+        await self.stop()
+        await self._writer.flush()
+        for feed, _, _ in self._running.values():
+            self._writer.forgive(feed)
+            await self._writer.put(feed, Batch(health=Health(FeedState.FAILING, f"cannot be recorded: {error!r}")))
+
+    async def retire(self) -> None:
+        """The kind is gone. Only a scope that was told "not found", and not "forbidden", is known to be empty."""
+        await self.stop()
+        for feed, follower, _ in self._running.values():
+            if follower.health.not_found:
+                census = Census(frozenset(), self._client.now(), "the kind is no longer served")
+                await self._writer.put(feed, Batch(census=census))
+        await self._writer.call(partial(feeds.retire, feed.kind_id))
+
+    async def _deliver(self, feed: OpenFeed, batch: Batch) -> None:
+        if self._can_narrow and not feed.scope.namespace:
+            if batch.health and batch.health.state is FeedState.FORBIDDEN:
+                await self._narrow()
+            elif self._has_narrow_feed and not (batch.health and batch.health.error):
+                await self._widen(feed)
+        await self._writer.put(feed, batch)
+
+    async def _narrow(self) -> None:
+        if self._home not in self._running:
+            self._has_narrow_feed = self._is_narrowing = True
+            work = partial(feeds.open_feeds, self._writer.tenure, self._cluster_id, self.kind, [self._home])
+            self.start(await self._writer.call(work))
+            self._is_narrowing = False
+
+    async def _widen(self, feed: OpenFeed) -> None:
+        if narrow := self._running.pop(self._home, None):
+            narrow[2].cancel()
+        self._has_narrow_feed = False
+        await self._writer.call(partial(feeds.close_feeds, feed.kind_id, keep=[""]))

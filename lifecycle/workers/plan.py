@@ -1,0 +1,14 @@
+import msgspec
+
+from lifecycle.domain.rules.base import RuleSettings
+from lifecycle.domain.targets import Target
+from lifecycle.sources.pace import Pace
+
+
+class Plan(msgspec.Struct, frozen=True):
+    """All that a worker needs to know, with the configuration file and the flags already resolved."""
+
+    holder: str  # names this installation in leases; the same after a restart
+    targets: list[Target] = []
+    rules: dict[str, RuleSettings] = {}
+    pace: Pace = Pace()

@@ -1,0 +1,65 @@
+"""The tasks. They find their `Plan` in the app's `limbo_plan` setting."""
+
+import logging
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import uvloop
+from django.db import InterfaceError, OperationalError, connection
+
+from lifecycle.analysis import sweep as sweeping
+from lifecycle.domain.rules import enabled_rules
+from lifecycle.store import leases
+from lifecycle.workers.app import app
+from lifecycle.workers.plan import Plan
+from lifecycle.workers.shard import Shard
+
+logger = logging.getLogger(__name__)
+
+# A thread cannot be killed, so watch tasks look at this.
+stopping = threading.Event()
+watching: set[leases.Tenure] = set()
+
+
+@app.task(name="limbo.dispatch")
+def dispatch() -> None:
+    with _store():
+        for cluster_name, shard in leases.vacant(_plan().targets):
+            watch.apply_async((cluster_name, shard), expires=leases.LIFETIME)
+
+
+@app.task(name="limbo.watch")
+def watch(cluster_name: str, shard: int) -> None:
+    plan = _plan()
+    target = next((target for target in plan.targets if target.name == cluster_name), None)
+    with _store():
+        if target is None or stopping.is_set() or not (tenure := leases.take(cluster_name, shard, plan.holder)):
+            return
+        watching.add(tenure)
+        try:
+            uvloop.run(Shard(plan, target, shard, tenure).watch(stopping))
+        finally:
+            leases.release(tenure)
+            watching.discard(tenure)
+
+
+@app.task(name="limbo.sweep")
+def sweep() -> None:
+    with _store():
+        sweeping.sweep(enabled_rules(_plan().rules))
+
+
+def _plan() -> Plan:
+    plan: Plan = app.conf["limbo_plan"]
+    return plan
+
+
+@contextmanager
+def _store() -> Iterator[None]:
+    """Beat brings every task round again, so a database that is away needs no more than a new connection."""
+    try:
+        yield
+    except (OperationalError, InterfaceError) as error:
+        logger.warning("the store is not available: %s", error)
+        connection.close()
