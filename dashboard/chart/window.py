@@ -24,6 +24,12 @@ class Window:
         return _padded(start, state.deleted_at or now)
 
     @staticmethod
+    def around_changes(history: Sequence[Entry], now: float) -> "Window":
+        """Without the quiet since the last one, which in a stuck object is nearly all of the time."""
+        start, end = (pick((entry.at for entry in history), default=now) for pick in (min, max))
+        return _padded(start, end + (end - start) / 5)
+
+    @staticmethod
     def around_what_matters(state: State, history: Sequence[Entry], now: float) -> "Window":
         """The deletion with a little of what led to it, or else the time that was recorded."""
         end = state.deleted_at or now

@@ -42,6 +42,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
         "anomalies": anomalies,
         "chart": draw(lanes, window, state, now, flagged=set(flags)),
         "window": window,
+        "changes": Window.around_changes(history, now),
         "whole_life": Window.whole_life(state, history, now),
         "is_cut": state.seq > DRAWN,
         "drawn": DRAWN,

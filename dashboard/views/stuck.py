@@ -1,3 +1,6 @@
+import time
+
+from django.db.models import F, Q
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -11,6 +14,7 @@ from lifecycle.store.coverage import ClusterState
 
 INCIDENTS = 20
 OTHERS = 10
+RECENT = 3600
 
 
 def page(request: HttpRequest) -> HttpResponse:
@@ -18,19 +22,20 @@ def page(request: HttpRequest) -> HttpResponse:
     seeing = [cluster for cluster in clusters if cluster.watched]
     found = incidents(IncidentFilter(state="open"), limit=INCIDENTS + 1, before=read_position(request))
     shown = paging.cut(found, INCIDENTS, lambda incident: incident.position)
-    open_anomalies = search.anomalies(search.AnomalyFilter(state="open"))
-    others = open_anomalies.exclude(rule=StuckDeletion.name)
+    # A flip can open and resolve within a second, and must still be there when someone looks.
+    recent = Q(resolved_at=None) | Q(resolved_at__gt=time.time() - RECENT)
+    others = search.anomalies(search.AnomalyFilter()).filter(recent).exclude(rule=StuckDeletion.name)
     deleting = search.resources(search.ResourceFilter(state=Stage.DELETING, stuck=False))
     deleting = deleting.filter(kind__cluster__archived_from="")
     context = {
         "clusters": clusters,
         "seeing": seeing,
         "sees_all": all(cluster.state is ClusterState.WATCHING for cluster in clusters if cluster.is_watched),
-        "stuck": open_anomalies.filter(rule=StuckDeletion.name).count(),
+        "stuck": search.anomalies(search.AnomalyFilter(rule=StuckDeletion.name, state="open")).count(),
         # Oldest first, so that a new row never pushes down the one being read.
         "incidents": shown.items[::-1],
         "after": shown.after,
-        "anomalies": others.order_by("id")[:OTHERS],
+        "anomalies": others.order_by(F("resolved_at").desc(nulls_first=True), "id")[:OTHERS],
         "anomaly_count": others.count(),
         "deleting": deleting.order_by("deletion_requested_at", "id")[:OTHERS],
         "deleting_count": deleting.count(),

@@ -13,10 +13,11 @@ from lifecycle.domain.text import counted, enumeration
 def report(reader: Reader, cluster_names: Sequence[str], namespaces: Sequence[str], *, as_json: bool) -> int:
     """The exit status."""
     clusters = [item for item in reader.items("clusters") if not cluster_names or item["name"] in cluster_names]
+    places: Sequence[str | None] = namespaces if namespaces else [None]
     found = {
         incident["id"]: incident
         for cluster in clusters
-        for namespace in [*namespaces] or [None]
+        for namespace in places
         for incident in reader.items("incidents", state="open", cluster=cluster["name"], namespace=namespace)
     }
     incidents = list(found.values())

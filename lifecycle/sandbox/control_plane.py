@@ -79,7 +79,7 @@ class ControlPlane:
 
     def user(self, name: str, group: str = "users") -> dict[str, str]:
         """A kubeconfig user with a client certificate."""
-        leaf = self.authority.issue_cert(common_name=name, organization_name=group)
+        leaf = self.authority.issue_cert("client.example.test", common_name=name, organization_name=group)
         return {
             "client-certificate-data": base64.b64encode(leaf.cert_chain_pems[0].bytes()).decode(),
             "client-key-data": base64.b64encode(leaf.private_key_pem.bytes()).decode(),

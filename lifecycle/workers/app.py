@@ -1,13 +1,24 @@
 """The Celery app. Messages are only wake-ups: what must be done is always found in the database."""
 
+from typing import Any
+
 from celery import Celery
+from celery.beat import Scheduler
 
 WATCH_QUEUE = "watch"
 DEFAULT_QUEUE = "default"
 
+
+class RestingScheduler(Scheduler):
+    """Celery's own spins through the last 10 ms before each task, which at our intervals is most of the idle CPU."""
+
+    def tick(self, *args: Any, **kwargs: Any) -> float:
+        return max(super().tick(*args, **kwargs), 0.02)
+
+
 app = Celery("limbo", include=["lifecycle.workers.tasks"], fixups=[])
 app.conf.update(
-    broker_url="memory://",
+    broker_url="memory://localhost/",
     broker_transport_options={"polling_interval": 0.2},
     task_default_queue=DEFAULT_QUEUE,
     task_routes={"limbo.watch": {"queue": WATCH_QUEUE}},
@@ -15,7 +26,7 @@ app.conf.update(
     worker_hijack_root_logger=False,
     worker_enable_remote_control=False,
     worker_prefetch_multiplier=0,  # a limit would count the watch tasks, which never end
-    beat_scheduler="celery.beat:Scheduler",
+    beat_scheduler="lifecycle.workers.app:RestingScheduler",
     beat_schedule={
         "dispatch": {"task": "limbo.dispatch", "schedule": 2.0, "options": {"expires": 2}},
         "sweep": {"task": "limbo.sweep", "schedule": 1.0, "options": {"expires": 1}},

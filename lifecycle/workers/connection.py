@@ -12,7 +12,7 @@ from lifecycle.domain.observations import FeedState
 from lifecycle.sources import lookups
 from lifecycle.sources.client import ClusterClient
 from lifecycle.sources.discovery import Discovered, Discovery
-from lifecycle.sources.errors import SourceError, UnreachableError
+from lifecycle.sources.errors import ApiError, SourceError
 from lifecycle.sources.turns import Turns
 from lifecycle.store import clusters, feeds
 from lifecycle.store.models import Lease
@@ -24,8 +24,6 @@ logger = logging.getLogger(__name__)
 
 Key = tuple[str, str]
 
-# Enough to ride out one lost request. A server that answers, if only with errors, is given longer.
-_UNANSWERED_ROUNDS = 2
 _REFUSED_ROUNDS = 10
 _KINDS_A_TRANSACTION = 50
 
@@ -59,15 +57,15 @@ class Connection:
         self._report(found)
 
     async def keep_up(self) -> None:
-        """Raises when the cluster stops answering."""
+        """Raises when the cluster stops answering. If this request was lost, the watches may be dead too."""
         failures, pause = 0, self._client.pace.discovery
         while True:
             await asyncio.sleep(pause)
             try:
                 found = await self._discovery.refresh()
-            except SourceError as error:
+            except ApiError as error:
                 failures += 1
-                if failures >= (_UNANSWERED_ROUNDS if isinstance(error, UnreachableError) else _REFUSED_ROUNDS):
+                if failures >= _REFUSED_ROUNDS:
                     raise
                 pause = max(error.retry_after, self._client.pace.backoff(failures))
                 continue

@@ -76,17 +76,20 @@ class Shard:
 
     async def _stay_connected(self) -> None:
         """Each connection reads the kubeconfig and the fingerprint anew, so a rebuilt cluster is noticed."""
-        failures, told = 0, ""
+        failures, told = 0, "not connected yet"
         while True:
             try:
                 async with self._connected() as connection:
-                    logger.info("%s: connected", self._target.name)
+                    if told:
+                        logger.info("%s: connected", self._target.name)
                     failures, told = 0, ""
                     await connection.keep_up()
             except SourceError as error:
                 failures += 1
-                if str(error) != told:
+                if failures == 1 and not told:  # one lost request is not yet an outage
+                    self._writer.report(link=Lease.Link.CONNECTING)
+                elif str(error) != told:
                     told = str(error)
                     logger.error("%s: %s; Limbo keeps trying", self._target.name, told)
-                self._writer.report(link=Lease.Link.UNREACHABLE, error=told)
+                    self._writer.report(link=Lease.Link.UNREACHABLE, error=told)
                 await asyncio.sleep(max(error.retry_after, min(self._pace.backoff(failures), _LONGEST_RECONNECT)))

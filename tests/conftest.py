@@ -1,0 +1,188 @@
+import itertools
+import os
+import shutil
+import uuid
+from contextlib import ExitStack, contextmanager
+
+import psycopg
+import pytest
+from django.db import connections
+from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
+
+from lifecycle.project import databases
+from lifecycle.sandbox.control_plane import ControlPlane
+from lifecycle.sandbox.postgres import postgres
+from lifecycle.sandbox.proxy import FaultProxy
+from lifecycle.store import schema
+from tests.support.serving import Served
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_numbers = itertools.count(1)
+
+
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "plane" in item.fixturenames:
+            item.add_marker(pytest.mark.cluster)
+
+
+@pytest.fixture(scope="session")
+def postgres_url():
+    with postgres() as url:
+        yield url
+
+
+def create_database(postgres_url, template="template1"):
+    name = f"limbo_{uuid.uuid4().hex}"
+    with psycopg.connect(f"{postgres_url}/postgres", autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    return name
+
+
+@contextmanager
+def using(database, blocker):
+    """Points Django at another database, in every thread that connects from now on."""
+
+    def switch(to):
+        connections["default"].close()
+        del connections["default"]
+        connections.settings["default"] = to
+
+    before = connections.settings["default"]
+    with blocker.unblock():
+        switch(connections.configure_settings({"default": database})["default"])
+        try:
+            yield
+        finally:
+            switch(before)
+
+
+@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
+def new_database(request, tmp_path_factory, django_db_blocker):
+    """Makes real databases, migrated or empty, and returns their settings."""
+    if request.param == "sqlite":
+        folder = tmp_path_factory.mktemp("stores")
+
+        def make(template=None):
+            file = folder / f"{next(_numbers)}.sqlite3"
+            return databases.sqlite(shutil.copy(template, file) if template else file)
+    else:
+        url = request.getfixturevalue("postgres_url")
+
+        def make(template=None):
+            return databases.postgresql(f"{url}/{create_database(url, template or 'template1')}")
+
+    migrated = make()
+    with using(migrated, django_db_blocker):
+        schema.migrate()
+    return lambda empty=False: make(None if empty else migrated["NAME"])
+
+
+@pytest.fixture
+def store(new_database, django_db_blocker):
+    with using(new_database(), django_db_blocker):
+        yield
+
+
+@pytest.fixture
+def empty_store(new_database, django_db_blocker):
+    with using(new_database(empty=True), django_db_blocker):
+        yield
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def store_environment(request):
+    """What makes a `limbo` process use each database."""
+    if request.param == "sqlite":
+        return {}
+    url = request.getfixturevalue("postgres_url")
+    return {"LIMBO_DATABASE_URL": f"{url}/{create_database(url)}"}
+
+
+@pytest.fixture(scope="session")
+def plane():
+    with ControlPlane() as started:
+        yield started
+
+
+@pytest.fixture
+def proxy(plane):
+    with FaultProxy(plane) as started:
+        yield started
+
+
+@pytest.fixture
+def namespace(plane):
+    name = f"test-{next(_numbers)}"
+    plane.admin.namespace(name)
+    return name
+
+
+@pytest.fixture(scope="session")
+def widgets(plane):
+    return plane.admin.define("Widget", short_names=("wd",))
+
+
+@pytest.fixture
+def new_kind(plane):
+    return lambda: plane.admin.define(f"Thing{next(_numbers)}")
+
+
+@contextmanager
+def serving(folder):
+    """Yields a function that starts `limbo serve`. No run may leave a traceback in its log."""
+    started = []
+    with ExitStack() as stack:
+
+        def start(*arguments, **options):
+            started.append(Served(folder / f"limbo-{len(started)}", *arguments, **options))
+            stack.callback(started[-1].stop)
+            return started[-1]
+
+        yield start
+    for served in started:
+        log = served.log.read_text()
+        print(log)
+        assert "Traceback" not in log
+
+
+@pytest.fixture
+def serve(tmp_path):
+    with serving(tmp_path) as start:
+        yield start
+
+
+@pytest.fixture(scope="module")
+def limbo(plane, widgets, tmp_path_factory):
+    """One Limbo for the tests of a file that only need it to be watching."""
+    with serving(tmp_path_factory.mktemp("shared")) as start:
+        served = start("--kubeconfig", plane.kubeconfig, "--stuck-after", "3s")
+        served.wait_for_state()
+        yield served
+
+
+@pytest.fixture(scope="module")
+def browser():
+    names = [os.environ.get("LIMBO_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+    installed = next(filter(None, map(shutil.which, names)), None)  # else the one that Playwright fetched
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=installed)
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on a script error, a blocked resource or a request to another host."""
+    context = browser.new_context(viewport={"width": 1280, "height": 800})
+    page, problems = context.new_page(), []
+    page.set_default_timeout(30_000)
+    page.on("pageerror", lambda error: problems.append(str(error)))
+    page.on("console", lambda line: line.type == "error" and "net::ERR" not in line.text and problems.append(line.text))
+    page.on("request", lambda sent: sent.url.startswith("http://127.0.0.1:") or problems.append(sent.url))
+    yield page
+    context.close()
+    assert problems == []

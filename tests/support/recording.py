@@ -1,0 +1,75 @@
+"""Plays a worker's part against the store, without a cluster."""
+
+from lifecycle.analysis.recording import record
+from lifecycle.analysis.sweep import sweep
+from lifecycle.domain.observations import Batch, Census, FeedState, Health
+from lifecycle.domain.rules import enabled_rules
+from lifecycle.domain.targets import Fingerprint, Target
+from lifecycle.store import clusters, feeds, leases, search
+from lifecycle.store.models import Entry, Resource
+from tests.support.story import HASHER, START, WIDGET
+
+WATCHING = Health(FeedState.WATCHING)
+
+
+class Worker:
+    def __init__(self, cluster="prod", fingerprint="first", rules=None):
+        self.target = Target(cluster, context=f"{cluster}-admin")
+        self.rules = enabled_rules(rules or {})
+        self._feeds = {}
+        leases.prepare([self.target], f"holder of {cluster}")
+        self.tenure = leases.take(cluster, 0, f"holder of {cluster}")
+        with leases.fenced(self.tenure, link="connected", heard_at=START):
+            self.cluster_id = clusters.identify(self.target, Fingerprint(fingerprint), START)
+
+    def feed(self, kind=WIDGET, namespace=""):
+        if (kind, namespace) not in self._feeds:
+            with leases.fenced(self.tenure):
+                [self._feeds[kind, namespace]] = feeds.open_feeds(self.tenure, self.cluster_id, kind, [namespace])
+        return self._feeds[kind, namespace]
+
+    def commit(self, *batches, kind=WIDGET, namespace=""):
+        feed = self.feed(kind, namespace)
+        with leases.fenced(self.tenure):
+            return record([(feed, batch) for batch in batches], self.rules, HASHER)
+
+    def watch(self, *stories):
+        """Delivers what has not been delivered yet."""
+        for story in stories:
+            seen, story.observations = story.observations, []
+            cursor = story.meta["resourceVersion"]
+            self.commit(Batch(seen, cursor, story.now, health=WATCHING), kind=story.kind)
+        return self
+
+    def relist(self, now, *stories, kind=WIDGET, namespace=""):
+        seen = []
+        for story in stories:
+            story.now, story.observations = now, []
+            seen += story.listed().observations
+            story.observations = []
+        census = Census(frozenset(story.uid for story in stories), now, "history expired")
+        self.commit(Batch(seen, ""), Batch([], "9", now, census, WATCHING), kind=kind, namespace=namespace)
+
+    def report(self, **fields):
+        with leases.fenced(self.tenure, **fields):
+            pass
+
+    def sweep(self, heard_at):
+        self.report(heard_at=heard_at)
+        sweep(self.rules)
+
+
+def resource_of(story):
+    return search.all_resources().get(uid=story.uid)
+
+
+def entries_of(story):
+    return [row.described for row in Entry.objects.filter(resource__uid=story.uid).order_by("seq")]
+
+
+def types_of(story):
+    return [entry.change.type for entry in entries_of(story)]
+
+
+def anomalies_of(story):
+    return list(Resource.objects.get(uid=story.uid).anomalies.order_by("id"))
