@@ -7,6 +7,7 @@ from contextlib import ExitStack, contextmanager
 import psycopg
 import pytest
 from django.db import connections
+from django.test import Client
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
@@ -186,3 +187,8 @@ def page(browser):
     yield page
     context.close()
     assert problems == []
+
+
+@pytest.fixture
+def client():
+    return Client(headers={"Host": "localhost"})

@@ -34,6 +34,7 @@ class Cluster(BaseModel):
     context: str
     state: coverage.ClusterState
     error: str | None
+    watched: bool
     objects: int
     heard_at: Time | None
 
@@ -44,6 +45,7 @@ class Cluster(BaseModel):
             context=item.cluster.context,
             state=item.state,
             error=item.error or None,
+            watched=item.is_watched,
             objects=item.objects,
             heard_at=item.heard_at,
         )

@@ -21,24 +21,36 @@ def report(reader: Reader, cluster_names: Sequence[str], namespaces: Sequence[st
         for incident in reader.items("incidents", state="open", cluster=cluster["name"], namespace=namespace)
     }
     incidents = list(found.values())
-    seeing = [cluster for cluster in clusters if cluster["state"] not in ("unreachable", "connecting")]
+    blind = [cluster for cluster in clusters if _is_blind(cluster) and (cluster["watched"] or not cluster["heard_at"])]
+    if not incidents and len(blind) == len(clusters):
+        reasons = [caveat for cluster in blind for caveat in _caveats(reader, cluster, namespaces)]
+        raise LimboError(f"cannot tell what is stuck: {'; '.join(reasons) or 'no cluster is recorded'}")
     caveats = [caveat for cluster in clusters for caveat in _caveats(reader, cluster, namespaces)]
-    if not incidents and not seeing:
-        raise LimboError(f"cannot tell what is stuck: {'; '.join(caveats) or 'no cluster is recorded'}")
     if as_json:
         print_list(incidents)
     elif incidents:
         for incident in sorted(incidents, key=lambda item: item["since"]):
             _print_incident(incident)
     else:
-        names = enumeration([cluster["name"] for cluster in seeing])
-        among = counted(sum(cluster["objects"] for cluster in seeing), "object")
-        click.echo(
-            safe(f"Nothing is stuck among the {among} that {'could be' if caveats else 'were'} read in {names}.")
-        )
+        click.echo(safe(_nothing_found([cluster for cluster in clusters if cluster not in blind], bool(caveats))))
     for caveat in caveats:
         click.echo(safe(caveat + ".", "yellow"), err=as_json)
-    return 1 if incidents else 0
+    if incidents:
+        return 1
+    return 2 if any(cluster["watched"] for cluster in blind) else 0
+
+
+def _is_blind(cluster: Item) -> bool:
+    return cluster["state"] in ("unreachable", "connecting")
+
+
+def _nothing_found(clusters: list[Item], is_partial: bool) -> str:
+    watched = [cluster for cluster in clusters if cluster["watched"]]
+    if not watched:
+        return "Nothing was stuck when the recording ended."
+    among = counted(sum(cluster["objects"] for cluster in watched), "object")
+    names = enumeration([cluster["name"] for cluster in watched])
+    return f"Nothing is stuck among the {among} that {'could be' if is_partial else 'were'} read in {names}."
 
 
 def _print_incident(incident: Item) -> None:
@@ -57,8 +69,9 @@ def _print_incident(incident: Item) -> None:
 
 def _caveats(reader: Reader, cluster: Item, namespaces: Sequence[str]) -> list[str]:
     name = cluster["name"]
-    if cluster["state"] in ("unreachable", "connecting"):
-        return [f"{name}: {cluster['error'] or 'not connected yet'}"]
+    if _is_blind(cluster):
+        heard = f"; it last answered {since(cluster['heard_at'])} ago" if cluster["heard_at"] else ""
+        return [f"{name}: {cluster['error'] or 'not connected yet'}{heard}"]
     kinds = reader.items(f"clusters/{name}/kinds")
     caveats = []
     for state, wording in (

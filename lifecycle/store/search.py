@@ -1,6 +1,6 @@
 """Finds resources and anomalies. In a filter, None means "any", while "" is the core group or no namespace."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -99,11 +99,11 @@ def _given(filters: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in filters.items() if value is not None}
 
 
-def _kind_ids(cluster: str | None, group: str | None, word: str | None) -> list[int]:
+def _kind_ids(cluster: str | None, group: str | None, word: str | None) -> Iterable[int]:
     """As in kubectl, `word` is a kind, plural or short name in any case, and may end in `.GROUP`."""
     kinds = Kind.objects.filter(**_given({"cluster__name": cluster, "group": group}))
     if word is None:
-        return list(kinds.values_list("id", flat=True))
+        return kinds.values_list("id", flat=True)
     word, dot, suffix = word.lower().partition(".")
     kinds = kinds.filter(Q(name__iexact=word) | Q(plural=word) | Q(short_names__contains=word))
     return [

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from typing import Any
 
 from lifecycle.domain.rules import enabled_rules
@@ -40,14 +40,17 @@ class Shard:
             logger.warning("%s: the lease on shard %d was lost; it will be taken again", self._target.name, self._index)
 
     async def read_once(self, patience: float) -> None:
-        """Returns when every kind has been read or `patience` has run out. Raises if the cluster cannot be reached."""
+        """Returns when every kind has been read or has failed, or `patience` has run out."""
 
         async def read() -> None:
-            async with self._connected() as connection:
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(patience):
-                        while not connection.is_settled:  # noqa: ASYNC110 (many feeds decide it)
-                            await asyncio.sleep(0.05)
+            try:
+                async with self._connected() as connection, asyncio.timeout(patience):
+                    while not connection.is_settled:  # noqa: ASYNC110 (many feeds decide it)
+                        await asyncio.sleep(0.05)
+            except TimeoutError:
+                pass  # the kinds that are still syncing say so
+            except SourceError as error:
+                self._writer.report(link=Lease.Link.UNREACHABLE, error=str(error))
             await self._writer.flush()
 
         await self._beside_writer(read())

@@ -38,11 +38,8 @@ class Story:
         metadata = {"uid": self.uid, "name": name, "generation": 1, "creationTimestamp": stamp(now)}
         metadata |= {"namespace": namespace} if kind.namespaced else {}
         self.body = {"spec": {"size": 1}, **fields, "metadata": metadata | fields.get("metadata", {})}
+        self.meta = self.body["metadata"]
         self.write(Sighting.ADDED)
-
-    @property
-    def meta(self):
-        return self.body["metadata"]
 
     def write(self, sighting=Sighting.MODIFIED):
         self.meta["resourceVersion"] = str(next(_versions))

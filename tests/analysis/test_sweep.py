@@ -1,0 +1,75 @@
+import pytest
+
+from lifecycle.analysis import sweep
+from lifecycle.domain.observations import Batch, FeedState, Health
+from lifecycle.domain.rules.base import RuleSettings, Severity
+from lifecycle.store.models import Anomaly
+from tests.support.recording import WATCHING, Worker, anomalies_of, resource_of
+from tests.support.story import START, story
+
+pytestmark = pytest.mark.usefixtures("store")
+
+
+def test_stuck_opens_once_when_its_time_comes_and_resolves_with_the_object():
+    told = story().hold().delete()
+    worker = Worker().watch(told)
+    worker.sweep(START + 299)
+    assert anomalies_of(told) == []
+    worker.sweep(START + 301)
+    worker.sweep(START + 400)
+    assert resource_of(told).due_at is None
+    worker.watch(told.wait(500).release())
+    assert [(item.opened_at, item.resolved_at) for item in anomalies_of(told)] == [(START + 301, START + 500)]
+
+
+def test_everything_that_is_due_is_swept_in_one_go(monkeypatch):
+    monkeypatch.setattr(sweep, "BATCH", 3)
+    Worker().watch(*(story(name=f"n{number}").hold().delete() for number in range(9))).sweep(START + 400)
+    assert Anomaly.objects.count() == 9
+
+
+@pytest.mark.parametrize("state", [FeedState.SYNCING, FeedState.FORBIDDEN, FeedState.FAILING])
+def test_nothing_opens_or_resolves_for_lack_of_news(state):
+    old, new = story(name="old").hold().delete().wait(400).write(), story(now=START + 400).hold().delete()
+    worker = Worker().watch(old, new)
+    worker.commit(Batch(health=Health(state)))
+    worker.sweep(START + 9999)
+    assert ([item.resolved_at for item in anomalies_of(old)], anomalies_of(new)) == ([None], [])
+
+
+def test_an_old_request_in_a_backlog_is_not_stuck_until_the_backlog_has_been_read():
+    told = story().hold()
+    worker = Worker().watch(told)
+    told.look_away().wait(10).delete().wait(minutes=30)
+    told.watched = told.late = True
+    worker.commit(Batch(told.write().observations, health=Health(FeedState.SYNCING)))
+    worker.sweep(told.now)
+    assert anomalies_of(told) == []
+    worker.commit(Batch(health=WATCHING))
+    worker.sweep(told.now)
+    assert len(anomalies_of(told)) == 1
+
+
+def test_a_backlog_does_not_resolve_what_is_still_stuck_but_updates_what_holds_it():
+    told = story().hold("a/one").hold("b/two").delete()
+    worker = Worker().watch(told)
+    worker.sweep(START + 400)
+    told.late = True
+    worker.commit(Batch(told.wait(500).release("a/one").observations))
+    [anomaly] = anomalies_of(told)
+    assert (anomaly.resolved_at, anomaly.summary.endswith("held by finalizer b/two.")) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("settings", "expected"),
+    [
+        (RuleSettings(after=3600), ("warning", False)),
+        (RuleSettings(enabled=False), ("warning", False)),
+        (RuleSettings(severity=Severity.CRITICAL), ("critical", True)),
+    ],
+)
+def test_changed_settings_apply_after_a_restart(settings, expected):
+    told = story().hold().delete().wait(400).write()
+    Worker().watch(told)
+    Worker(rules={"stuck_deletion": settings}).watch(told).sweep(START + 500)
+    assert [(item.severity, item.resolved_at is None) for item in anomalies_of(told)] == [expected]

@@ -1,0 +1,35 @@
+from lifecycle.domain.references import Reference, references_in
+from lifecycle.domain.specs import SpecHasher, SpecHashes, changed_names
+
+HASHER = SpecHasher("one key")
+
+
+def changed(old, new):
+    return changed_names(SpecHashes.unpack(HASHER.hashes(old, "v1").pack()), HASHER.hashes(new, "v1"))
+
+
+def test_the_deepest_path_is_named():
+    assert changed({"a": {}, "list": [1, 2]}, {"a": {"b": 1}, "list": [1, 3]}) == ["spec.a.b", "spec.list"]
+    assert changed({}, {"emptyDir": {}}) == ["spec.emptyDir"]
+
+
+def test_another_key_or_api_version_is_not_a_change():
+    old = HASHER.hashes({"a": 1}, "v1")
+    assert changed_names(old, SpecHasher("another key").hashes({"a": 1}, "v1")) == []
+    assert changed_names(old, HASHER.hashes({"renamed": 1}, "v2")) == []
+
+
+def test_only_clear_references_are_kept():
+    spec = {
+        "nodeName": "worker-1",
+        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data-0"}}],
+        "registrationRef": {"name": "dns", "kind": "Registration", "namespace": "garden"},
+        "userName": "not-a-reference",
+        "secretRef": {"name": "this is no name"},
+        "env": [{"name": "PASSWORD", "value": "x"}],
+    }
+    assert references_in(spec) == (
+        Reference("spec.nodeName", "worker-1", "Node"),
+        Reference("spec.volumes[0].persistentVolumeClaim.claimName", "data-0", "PersistentVolumeClaim"),
+        Reference("spec.registrationRef", "dns", "Registration", "garden"),
+    )

@@ -1,0 +1,52 @@
+import json
+from pathlib import Path
+
+import pytest
+from django.core.management import call_command
+from django.db import connection
+
+from lifecycle.domain.errors import LimboError
+from lifecycle.store import schema
+from lifecycle.store.models import Resource
+from tests.support.recording import Worker, types_of
+from tests.support.story import START, story
+
+FORMATS = sorted(Path(__file__).with_name("formats").glob("*.json"))
+
+
+def test_the_models_match_the_migrations(store):
+    call_command("makemigrations", check=True, dry_run=True)
+    assert not schema.is_behind()
+
+
+def test_a_store_from_a_newer_limbo_is_refused(store):
+    with connection.cursor() as cursor:
+        cursor.execute("INSERT INTO django_migrations (app, name, applied) VALUES ('limbo', '9999_x', '2030-01-01')")
+    with pytest.raises(LimboError, match="newer Limbo"):
+        schema.migrate()
+
+
+@pytest.mark.parametrize("file", FORMATS, ids=lambda file: file.stem)
+def test_a_store_in_each_format_opens_whole(file, empty_store, client):
+    """A file holds the rows as that migration's Limbo wrote them, and the replies it gave. Never edit one."""
+    saved = json.loads(file.read_text())
+    call_command("migrate", "limbo", file.stem, verbosity=0)
+    with connection.cursor() as cursor:
+        for table, rows in saved["tables"].items():
+            for row in rows:
+                values = [bytes.fromhex(value) if name == "hashes" else value for name, value in row.items()]
+                columns = ", ".join(map(connection.ops.quote_name, row))
+                cursor.execute(f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(row))})", values)
+            if connection.vendor == "postgresql" and "id" in rows[0]:
+                cursor.execute(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), MAX(id)) FROM {table}")
+    schema.migrate()
+
+    for route, then in saved["replies"].items():
+        now = client.get(route).json()["items"]
+        assert [{key: item[key] for key in old} for item, old in zip(now, then, strict=True)] == then
+    for resource in Resource.objects.all():
+        assert client.get(f"/resources/{resource.id}").status_code == 200
+    resumed = story(uid="resumed", now=START, seen=False)
+    resumed.watched, resumed.meta["generation"] = True, 1
+    Worker().watch(resumed.spec({"size": 2}))
+    assert types_of(resumed) == ["created", "spec_changed"]

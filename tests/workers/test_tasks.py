@@ -1,0 +1,21 @@
+from lifecycle.domain.targets import Target
+from lifecycle.store import leases
+from lifecycle.store.models import Lease
+from lifecycle.workers import tasks
+from lifecycle.workers.app import app
+from lifecycle.workers.plan import Plan
+
+
+def test_a_watch_is_sent_to_its_own_queue_for_each_vacant_shard_and_a_duplicate_returns(store, monkeypatch):
+    plan = Plan("me", [Target("prod", shards=3)])
+    monkeypatch.setitem(app.conf, "limbo_plan", plan)
+    leases.prepare(plan.targets, "me")
+    leases.take("prod", 1, "them")
+
+    tasks.dispatch()
+    with app.connection() as broker, broker.SimpleQueue(app.amqp.queues["watch"]) as queue:
+        sent = [queue.get_nowait().payload[0] for _ in range(queue.qsize())]
+    assert sorted(sent) == [["prod", 0], ["prod", 2]]
+
+    tasks.watch("prod", 1)
+    assert Lease.objects.get(shard=1).holder == "them"
