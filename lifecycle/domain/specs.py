@@ -57,8 +57,7 @@ def leaves_of(value: Any, name: str = "spec", path: Path = ()) -> Iterator[tuple
 
 
 def changed_names(old: SpecHashes, new: SpecHashes) -> list[str]:
-    if old.basis != new.basis:
-        return []
+    """Both must have the same basis."""
     changed = {name for name in old.leaves.keys() | new.leaves.keys() if old.leaves.get(name) != new.leaves.get(name)}
     # `{}` that gains a field is one change, to that field.
     parents = {name[:index] for name in changed for index, character in enumerate(name) if character in ".["}

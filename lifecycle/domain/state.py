@@ -38,6 +38,7 @@ class Deletion(msgspec.Struct, frozen=True, gc=False):
 class State(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     seq: int = 0  # the newest entry
     version: str = ""
+    api_version: str = ""
     seen_at: float = 0.0
     created_at: float | None = None
     deletion: Deletion | None = None

@@ -94,11 +94,13 @@ class _Transition:
         self.old = _UNSEEN if old is None or self.is_new else old
         unwatched = seen.sighting in (Sighting.LISTED, Sighting.POLLED)
         missed_creation = old is None and comparer.complete_at is not None
+        # In another API version, what looks like a change may be only another way of writing the same.
+        converted = self.old.api_version not in ("", comparer.kind.version)
         self.journal = Journal(
             old.seq if old else 0,
             seen.at,
             late=seen.late or unwatched,
-            inferred=unwatched and (missed_creation or not self.is_new),
+            inferred=converted or (unwatched and (missed_creation or not self.is_new)),
         )
 
     @property
@@ -138,6 +140,7 @@ class _Transition:
         state = State(
             seq=journal.seq,
             version=meta.resource_version,
+            api_version=self.comparer.kind.version,
             seen_at=journal.now,
             created_at=created_at,
             deletion=deletion,
@@ -180,13 +183,19 @@ class _Transition:
             spec = {key: value for key, value in spec.items() if key != "finalizers"}
         hashes = self.comparer.hasher.hashes(spec, kind.version)
         # With the same generation nobody wrote the spec: the server has started to fill in a default.
-        rewritten = not self.is_new and not 0 < self.meta.generation == self.old.generation
-        if rewritten and (names := changed_names(old_spec() or replace(hashes, leaves={}), hashes)):
-            shown = set(names[:MAX_PATHS])
-            manager = self.managers.of_spec(spec, (path for name, path, _ in leaves_of(spec) if name in shown))
-            change = entries.SpecChanged(list(map(text.word, names[:MAX_PATHS])), manager, len(names) - len(shown))
-            self.journal.add(change)
+        if not self.is_new and not 0 < self.meta.generation == self.old.generation:
+            self._spec_change(spec, old_spec() or replace(hashes, leaves={}), hashes)
         return hashes, references_in(spec)
+
+    def _spec_change(self, spec: Any, old: SpecHashes, new: SpecHashes) -> None:
+        if old.basis != new.basis:  # only the generation can tell, and a deletion request raises it too
+            requested = bool(self.meta.deletion_timestamp) and self.old.deletion is None
+            if self.meta.generation > self.old.generation + requested:
+                self.journal.add(entries.SpecChanged(["spec"], None))
+        elif names := changed_names(old, new):
+            shown = names[:MAX_PATHS]
+            manager = self.managers.of_spec(spec, (path for name, path, _ in leaves_of(spec) if name in shown))
+            self.journal.add(entries.SpecChanged(list(map(text.word, shown)), manager, len(names) - len(shown)))
 
     def _finalizer_names(self) -> tuple[str, ...]:
         if not self.comparer.kind.is_namespace:

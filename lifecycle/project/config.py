@@ -83,7 +83,7 @@ def load_config(file: str | None) -> Config:
         return Config()
     path = Path(named).expanduser().absolute()
     try:
-        config = Config.model_validate(_expanded(read_yaml(path, "configuration file")))
+        config = Config.model_validate(_expanded(read_yaml(path, "configuration file", strict=True)))
     except ValidationError as error:
         first = error.errors()[0]
         key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"]).lstrip(".")

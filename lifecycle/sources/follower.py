@@ -50,17 +50,19 @@ class Follower:
     async def _recover(self, error: SourceError | UnreadableError) -> None:
         pace, code = self._client.pace, code_of(error)
         self._failures += 1
-        if code == 403:
+        # A server that has just started refuses everyone until it has read its roles.
+        if code == 403 and not (self._cursor and self._failures <= TOLERATED_FAILURES):
             if self._scope.kind.is_namespace and self._scope.namespace:
                 await self._poll()
             else:
                 await self._report(Health(FeedState.FORBIDDEN, str(error)))
-            await asyncio.sleep(min(pace.backoff(1) * 4 ** min(self._failures + 1, 9), pace.forbidden_retry))
+            await asyncio.sleep(pace.backoff(self._failures + 2, longest=pace.forbidden_retry))
             return
         if isinstance(error, ApiError) and self._cursor and (code == 410 or error.names_future_version):
             self._forget_cursor("the cluster's history had expired")
         if self._failures > TOLERATED_FAILURES:
-            await self._report(Health(FeedState.FAILING, str(error), not_found=code == 404))
+            reason = "it is not being served (HTTP 404)" if code == 404 else str(error)
+            await self._report(Health(FeedState.FAILING, reason, not_found=code == 404))
         elif self.health.state is FeedState.WATCHING:
             await self._report(_SYNCING)
         asked = error.retry_after if isinstance(error, SourceError) else 0.0

@@ -84,7 +84,7 @@ def _paths(kubeconfig: str | None) -> tuple[str, ...]:
 
 
 def _read(path: str) -> dict[str, Any]:
-    document = read_yaml(Path(path), "kubeconfig")
+    document = read_yaml(Path(path), "kubeconfig", strict=False)
     for section, body in SECTIONS.items():
         items = document.get(section) or []
         if not isinstance(items, list) or not all(

@@ -14,9 +14,9 @@ class Pace(msgspec.Struct, frozen=True):
     settle: float = 0.5  # a stream this quiet has no backlog left
     first_retry: float = 0.25
     longest_retry: float = 15.0
-    forbidden_retry: float = 30.0
+    forbidden_retry: float = 40.0
     vanish: float = 5.0  # how long a kind must be missing from discovery before that is believed
 
-    def backoff(self, failures: int) -> float:
-        longest = min(self.first_retry * 2.0 ** min(failures - 1, 20), self.longest_retry)
-        return random.uniform(longest / 2, longest)
+    def backoff(self, failures: int, longest: float | None = None) -> float:
+        most = min(self.first_retry * 2.0 ** min(failures - 1, 20), longest or self.longest_retry)
+        return random.uniform(most / 2, most)

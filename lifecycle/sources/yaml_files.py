@@ -14,7 +14,7 @@ MAX_VALUES = 500_000
 
 
 class _Loader(yaml.SafeLoader):
-    """Refuses a repeated key, whose first value would be lost without a word, and input built to exhaust us."""
+    """Refuses input that is built to exhaust us."""
 
     depth = 0
 
@@ -24,8 +24,6 @@ class _Loader(yaml.SafeLoader):
             raise yaml.MarkedYAMLError(problem=f"nested more than {MAX_DEPTH} deep", problem_mark=self.get_mark())
         node = super().compose_node(parent, index)
         self.depth -= 1
-        if isinstance(node, yaml.MappingNode):
-            _refuse_repeated_keys(node)
         return node
 
     def construct_document(self, node: yaml.Node) -> Any:
@@ -42,14 +40,31 @@ class _Loader(yaml.SafeLoader):
         return super().construct_document(node)
 
 
-def read_yaml(path: Path, role: str) -> dict[str, Any]:
-    """Errors give the line but never quote it, since these files hold credentials."""
+class _StrictLoader(_Loader):
+    def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
+        node = super().compose_mapping_node(anchor)
+        names = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode):
+                if key.value in names:
+                    problem = f"the key {key.value!r} appears twice"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                names.add(key.value)
+        return node
+
+
+def read_yaml(path: Path, role: str, *, strict: bool) -> dict[str, Any]:
+    """`strict` refuses a repeated key or a second document; otherwise they are passed over, as kubectl does.
+
+    Errors give the line but never quote it, since these files hold credentials.
+    """
     try:
         with path.open("rb") as file:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise LimboError(f"{role} {path} is larger than {MAX_BYTES // 2**20} MiB")
-        documents = [item for item in yaml.load_all(_decode(data), _Loader) if item is not None]
+        loaded = yaml.load_all(_plain(_decode(data)), _StrictLoader if strict else _Loader)
+        documents = [item for item in loaded if item is not None]
     except OSError as error:
         raise LimboError(f"cannot read {role} {path}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
@@ -57,7 +72,7 @@ def read_yaml(path: Path, role: str) -> dict[str, Any]:
         raise LimboError(f"{role} {path}{line} is not valid YAML: {error.problem}") from error
     except (yaml.YAMLError, ValueError) as error:
         raise LimboError(f"{role} {path} is not valid YAML: {str(error).splitlines()[0]}") from error
-    if len(documents) > 1:
+    if strict and len(documents) > 1:
         raise LimboError(f"{role} {path} holds {len(documents)} YAML documents; it must hold one")
     if documents and not isinstance(documents[0], dict):
         raise LimboError(f"{role} {path} must be a YAML mapping of keys to values")
@@ -73,10 +88,7 @@ def _decode(data: bytes) -> str:
         return data.decode("cp1252")
 
 
-def _refuse_repeated_keys(node: yaml.MappingNode) -> None:
-    names = set()
-    for key, _ in node.value:
-        if isinstance(key, yaml.ScalarNode):
-            if key.value in names:
-                raise yaml.MarkedYAMLError(problem=f"the key {key.value!r} appears twice", problem_mark=key.start_mark)
-            names.add(key.value)
+def _plain(text: str) -> str:
+    """Web pages paste no-break spaces, and JSON may be indented with tabs, which PyYAML refuses."""
+    text = text.replace("\xa0", " ")
+    return text.expandtabs() if text.lstrip().startswith("{") else text

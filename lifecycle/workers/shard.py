@@ -95,4 +95,4 @@ class Shard:
                     told = str(error)
                     logger.error("%s: %s; Limbo keeps trying", self._target.name, told)
                     self._writer.report(link=Lease.Link.UNREACHABLE, error=told)
-                await asyncio.sleep(max(error.retry_after, min(self._pace.backoff(failures), _LONGEST_RECONNECT)))
+                await asyncio.sleep(max(error.retry_after, self._pace.backoff(failures, _LONGEST_RECONNECT)))

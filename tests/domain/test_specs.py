@@ -13,10 +13,10 @@ def test_the_deepest_path_is_named():
     assert changed({}, {"emptyDir": {}}) == ["spec.emptyDir"]
 
 
-def test_another_key_or_api_version_is_not_a_change():
-    old = HASHER.hashes({"a": 1}, "v1")
-    assert changed_names(old, SpecHasher("another key").hashes({"a": 1}, "v1")) == []
-    assert changed_names(old, HASHER.hashes({"renamed": 1}, "v2")) == []
+def test_hashes_depend_on_the_key_and_say_so():
+    one, other = (SpecHasher(key).hashes({"a": 1}, "v1") for key in ("one key", "another key"))
+    assert one.leaves != other.leaves
+    assert len({one.basis, other.basis, HASHER.hashes({"a": 1}, "v2").basis}) == 3
 
 
 def test_only_clear_references_are_kept():

@@ -1,12 +1,14 @@
 from hypothesis import given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from lifecycle.domain import entries
 from lifecycle.domain.entries import Condition, ConditionChanged, SpecChanged, StatusChanged, TimeSource
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.observations import Sighting
 from lifecycle.domain.state import Stage
-from tests.support.story import CLEANUP, NAMESPACE, POD, START, stamp, story
+from lifecycle.domain.transitions import Comparer
+from tests.support.story import CLEANUP, HASHER, NAMESPACE, POD, START, WIDGET, stamp, story
 
 
 def test_a_deletion_without_finalizers_is_requested_then_done():
@@ -147,6 +149,20 @@ def test_reordered_keys_a_default_filled_in_and_a_lease_renewal_are_no_spec_chan
     assert defaulted.write().types() == ["created"]
     lease = Kind("coordination.k8s.io", "Lease", "v1", "leases", True)
     assert story(lease).spec({"renewTime": "later"}).types() == ["created"]
+
+
+def test_after_a_change_of_api_version_only_the_generation_shows_a_spec_change():
+    def next_entries(write):
+        told = story(spec={"old": 1}).hold()
+        step = Comparer(WIDGET, HASHER, None).advance(None, told.observations[-1], lambda: None)
+        told.body["spec"] = {"renamed": 1}
+        newer = Comparer(replace(WIDGET, version="v2"), HASHER, None)
+        found = newer.advance(step.state, write(told).observations[-1], lambda: step.spec).entries
+        return [(entry.change, entry.inferred) for entry in found]
+
+    assert next_entries(lambda told: told.spec({"renamed": 2})) == [(SpecChanged(["spec"], None), True)]
+    assert next_entries(lambda told: told.delete()) == [(entries.DeletionRequested(), True)]
+    assert next_entries(lambda told: told.write()) == []
 
 
 def test_status_lag_is_timed_from_its_start():

@@ -122,3 +122,21 @@ def test_shards_share_out_the_kinds(serve, plane, widgets, namespace, tmp_path):
     widget = widgets.create(namespace, "once")
     assert limbo.types(widget) == ["created"]
     assert parse_time(limbo.cluster("split")["heard_at"])
+
+
+def test_a_kind_that_stops_being_served_keeps_its_objects(serve, plane, new_kind, namespace):
+    hidden, removed = new_kind(), new_kind()
+    thing = hidden.create(namespace, "kept")
+    limbo = serve("--kubeconfig", plane.kubeconfig)
+    limbo.wait_for_state()
+    [version] = plane.admin.send("GET", hidden.definition.path)["spec"]["versions"]
+    hidden.definition.patch({"spec": {"versions": [version | {"served": False}]}})
+    limbo.wait_for_kind(hidden.kind, "failing")
+    removed.definition.delete()
+    eventually(lambda: removed.kind not in limbo.kinds())  # by now the other would have been given up too
+    limbo.resource(thing, state="live", current=False)
+
+    hidden.definition.patch({"spec": {"versions": [version]}})
+    limbo.resource(thing, current=True)
+    assert limbo.types(thing) == ["first_seen"]
+    hidden.definition.delete()

@@ -164,6 +164,13 @@ def test_a_reply_that_is_not_a_list_is_never_an_empty_one(follow, proxy):
     assert follow().wait_for("failing").censuses() == []
 
 
+def test_a_moment_of_refusal_by_a_starting_server_is_not_lost_access(follow, proxy):
+    proxy.refuse(lambda request: True, 403, times=2)
+    proxy.answer(is_watch, b'{"type":"BOOKMARK","object":{"metadata":{"resourceVersion":"5"}}}\n', times=1)
+    followed = follow(cursor="5")
+    assert eventually(followed.states)[0] == "watching"
+
+
 def test_permission_to_list_but_not_to_watch_is_forbidden_and_lists_once(follow, proxy):
     proxy.refuse(is_watch, 403)
     followed = follow().wait_for("forbidden")

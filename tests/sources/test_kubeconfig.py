@@ -1,6 +1,8 @@
+import json
 import os
 
 import pytest
+import yaml
 
 from lifecycle.domain.errors import LimboError
 from lifecycle.sources import kubeconfig
@@ -39,6 +41,20 @@ def test_files_merge_as_in_kubectl_where_the_first_current_context_wins(write, m
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_saved_on_windows_reads_the_same(write, encoding):
     assert resolve(write(CONFIG.format(name="dev").replace("\n", "\r\n").encode(encoding)), None).name == "dev"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "current-context: old\n" + CONFIG.format(name="dev"),
+        CONFIG.format(name="dev") + "---\ncurrent-context: other\n",
+        CONFIG.format(name="dev").replace(": ", ":\xa0"),
+        json.dumps(yaml.safe_load(CONFIG.format(name="dev")), indent="\t"),
+    ],
+    ids=["repeated key", "second document", "no-break spaces", "JSON with tabs"],
+)
+def test_an_untidy_file_is_read_as_it_was_meant(write, content):
+    assert resolve(write(content), None).name == "dev"
 
 
 @pytest.mark.parametrize(

@@ -5,11 +5,12 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
+from lifecycle.domain.entries import SpecChanged
 from lifecycle.domain.errors import LimboError
 from lifecycle.store import schema
 from lifecycle.store.models import Resource
-from tests.support.recording import Worker, types_of
-from tests.support.story import START, story
+from tests.support.recording import Worker, entries_of
+from tests.support.story import story
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("*.json"))
 
@@ -46,7 +47,7 @@ def test_a_store_in_each_format_opens_whole(file, empty_store, client):
         assert [{key: item[key] for key in old} for item, old in zip(now, then, strict=True)] == then
     for resource in Resource.objects.all():
         assert client.get(f"/resources/{resource.id}").status_code == 200
-    resumed = story(uid="resumed", now=START, seen=False)
-    resumed.watched, resumed.meta["generation"] = True, 1
+    resumed = story(uid="resumed", name="resumed")
+    resumed.observations.clear()
     Worker().watch(resumed.spec({"size": 2}))
-    assert types_of(resumed) == ["created", "spec_changed"]
+    assert [entry.change for entry in entries_of(resumed)[1:]] == [SpecChanged(["spec.size"], None)]
