@@ -17,8 +17,11 @@ BATCH = 300
 
 def sweep(rules: Sequence[Rule]) -> None:
     """Time is when the cluster last answered, not the clock: while Limbo is blind, silence proves nothing."""
+    waiting = Resource.objects.filter(due_at__isnull=False)
+    if not waiting.exists():  # nearly always, and much cheaper to ask
+        return
     heard_at = Subquery(current_feeds().values("lease__heard_at")[:1])
-    due = Resource.objects.filter(due_at__isnull=False).annotate(heard_at=heard_at).filter(due_at__lte=F("heard_at"))
+    due = waiting.annotate(heard_at=heard_at).filter(due_at__lte=F("heard_at"))
     while due.exists():
         with writing():
             locked = due.select_related("kind").select_for_update(skip_locked=True, of=["self"]).order_by("due_at")

@@ -76,8 +76,7 @@ class FaultProxy:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._run(self._runner.cleanup())
-        self._run(self._session.close())
+        self._run(self._stop())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
@@ -133,6 +132,14 @@ class FaultProxy:
         self._runner = web.ServerRunner(server, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", self.port, ssl_context=own).start()
+
+    async def _stop(self) -> None:
+        await self._runner.cleanup()
+        unanswered = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in unanswered:
+            task.cancel()
+        await asyncio.gather(*unanswered, return_exceptions=True)
+        await self._session.close()
 
     async def _handle(self, incoming: web.BaseRequest) -> web.StreamResponse:
         headers = {name: incoming.headers[name] for name in _FORWARDED if name in incoming.headers}

@@ -27,6 +27,7 @@ class Collection:
         self._namespace = quote(scope.namespace, safe="")
         inside = f"/namespaces/{self._namespace}" if scope.namespace and kind.namespaced else ""
         self._path = f"{api_path(kind.group, kind.version)}{inside}/{kind.plural}"
+        self._waiting: asyncio.Timeout | None = None
         self._selector = {}
         if kind.is_namespace and scope.namespace:
             self._selector = {"fieldSelector": f"metadata.name={scope.namespace}"}
@@ -59,14 +60,19 @@ class Collection:
         headers = {"Accept": self._accept("PartialObjectMetadata")}
         async with self.client.request(self._path, self._selector | query, headers, pace.page) as response:
             rest = b""
+            data: bytes | None
             while True:
                 settling = is_behind() and not rest
                 try:
-                    async with asyncio.timeout(pace.settle if settling else pace.silence):
+                    async with asyncio.timeout(pace.settle if settling else pace.silence) as self._waiting:
                         data = await response.content.readany()
                 except TimeoutError:
                     if not settling:
                         return
+                    data = None
+                finally:
+                    self._waiting = None
+                if data is None:
                     yield []
                     continue
                 if not data:
@@ -76,6 +82,11 @@ class Collection:
                     raise UnreadableError(f"an object is larger than {MAX_LINE // 2**20} MiB")
                 if lines := [line for line in lines if line]:
                     yield lines
+
+    def stop_waiting(self) -> None:
+        """A stream that is silent now is treated as if it had been for too long."""
+        if self._waiting is not None and not self._waiting.expired():
+            self._waiting.reschedule(asyncio.get_running_loop().time())
 
     def _accept(self, partial: str) -> str:
         return f"{JSON};as={partial};g=meta.k8s.io;v=v1,{JSON}" if self._metadata_only else JSON

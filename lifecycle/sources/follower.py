@@ -37,6 +37,8 @@ class Follower:
         self._gap_reason = "an earlier list was cut short"
         self._may_be_behind = True
         self._backlog_end = ""  # the newest version when the watch resumed
+        self._heard = asyncio.Event()  # cleared while a sign of life is awaited
+        self._heard.set()
 
     async def run(self) -> None:
         while True:
@@ -46,6 +48,22 @@ class Follower:
             except (SourceError, UnreadableError) as error:
                 self._may_be_behind = True
                 await self._recover(error)
+
+    async def confirm(self) -> None:
+        """Returns when the watch has shown that it is alive, or has stopped claiming to be.
+
+        A stalled connection looks like a quiet one, so a quiet one is replaced before its silence is relied on.
+        """
+        if self.health != _WATCHING:
+            return
+        self._heard.clear()
+        self._collection.stop_waiting()
+        try:
+            async with asyncio.timeout(self._client.pace.confirm):
+                await self._heard.wait()
+        except TimeoutError:
+            if self.health == _WATCHING:
+                await self._report(_SYNCING)
 
     async def _recover(self, error: SourceError | UnreadableError) -> None:
         pace, code = self._client.pace, code_of(error)
@@ -111,8 +129,7 @@ class Follower:
 
     async def _watch(self) -> None:
         seconds, started = random.randint(300, 600), time.monotonic()  # spread, so that watches do not end together
-        stream = self._collection.stream(self._cursor, seconds, is_behind=lambda: self.health != _WATCHING)
-        async with aclosing(stream):
+        async with aclosing(self._collection.stream(self._cursor, seconds, self._is_behind)) as stream:
             async for lines in stream:
                 await self._read(lines)
         lasted = time.monotonic() - started
@@ -120,6 +137,9 @@ class Follower:
             self._may_be_behind = True
         if lasted < self._client.pace.settle:
             raise SourceError("the server closes the watch at once")
+
+    def _is_behind(self) -> bool:
+        return self.health != _WATCHING or not self._heard.is_set()
 
     async def _read(self, lines: list[bytes]) -> None:
         """What came before a failure is delivered before the failure is raised."""
@@ -150,6 +170,7 @@ class Follower:
         self._failures = 0
         health = self._turn_to(_SYNCING if behind else _WATCHING)
         await self._deliver(Batch(observations, cursor, None if behind else now, health=health))
+        self._heard.set()
 
     async def _poll(self) -> None:
         """An account inside a namespace may get that Namespace, but not list or watch it. Returns on a failure."""
@@ -167,6 +188,7 @@ class Follower:
             census = Census(frozenset(item.uid for item in found), now, reason if sighting is Sighting.LISTED else None)
             observations = [Observation(sighting, item, now) for item in found]
             await self._deliver(Batch(observations, "", now, census, self._turn_to(_WATCHING)))
+            self._heard.set()
             sighting = Sighting.POLLED
             await asyncio.sleep(self._client.pace.discovery)
 

@@ -12,6 +12,7 @@ class Pace(msgspec.Struct, frozen=True):
     page: float = 70.0  # the server gives up on a list after 60
     silence: float = 75.0  # bookmarks come every minute, but are not promised, so silence only causes a reconnect
     settle: float = 0.5  # a stream this quiet has no backlog left
+    confirm: float = 2.5  # for a watch to reconnect and settle, or a poll to come round
     first_retry: float = 0.25
     longest_retry: float = 15.0
     forbidden_retry: float = 40.0

@@ -61,6 +61,11 @@ def retire(kind_id: int) -> None:
     Kind.objects.filter(id=kind_id).update(served=False)
 
 
+def kinds_falling_due(cluster_id: int, after: float, until: float) -> set[tuple[str, str]]:
+    due = Resource.objects.filter(due_at__gt=after, due_at__lte=until, kind__cluster_id=cluster_id)
+    return set(due.values_list("kind__group", "kind__name").distinct())
+
+
 def existing_uids(feed: OpenFeed) -> list[str]:
     """Everything in the feed's scope that is not known to be deleted."""
     inside = Q(kind_id=feed.kind_id, stage__in=[Stage.LIVE, Stage.DELETING])

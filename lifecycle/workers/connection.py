@@ -37,6 +37,7 @@ class Connection:
         self._turns = Turns()
         self._watches: dict[Key, KindWatch] = {}
         self._missing_since: dict[Key, float] = {}
+        self._heard_at = 0.0
         self._restarts: dict[Key, float] = {}
 
     @property
@@ -54,7 +55,7 @@ class Connection:
         # A recorded kind that discovery lacks is tried too: it may be gone, or its API may only be down.
         recorded = await self._writer.call(partial(feeds.served_kinds, self._cluster_id))
         await self._start([*({kind.key: kind for kind in recorded} | found.kinds).values()])
-        self._report(found)
+        self._report(found, client.now())
 
     async def keep_up(self) -> None:
         """Raises when the cluster stops answering. If this request was lost, the watches may be dead too."""
@@ -73,7 +74,7 @@ class Connection:
             await self._start([kind for key, kind in found.kinds.items() if self._differs(key, kind)])
             await self._restart_broken()
             await self._retire_vanished(found)
-            self._report(found)
+            self._report(found, await self._confirm_silence())
 
     async def close(self) -> None:
         await asyncio.gather(*(watch.stop() for watch in self._watches.values()))
@@ -81,11 +82,19 @@ class Connection:
     def _differs(self, key: Key, kind: Kind) -> bool:
         return key not in self._watches or self._watches[key].kind != kind
 
-    def _report(self, found: Discovered) -> None:
+    async def _confirm_silence(self) -> float:
+        """The time that the rules may go by. Reporting it makes objects stuck, so their watches must be alive."""
+        now = self._client.now()
+        keys = await self._writer.look(partial(feeds.kinds_falling_due, self._cluster_id, self._heard_at, now))
+        await asyncio.gather(*(self._watches[key].confirm() for key in keys & self._watches.keys()))
+        return now
+
+    def _report(self, found: Discovered, heard_at: float) -> None:
+        self._heard_at = heard_at
         self._writer.report(
             link=Lease.Link.CONNECTED,
             error="",
-            heard_at=self._client.now(),
+            heard_at=heard_at,
             clock_offset=self._client.clock_offset,
             unavailable_apis=list(found.unavailable),
         )

@@ -51,6 +51,10 @@ class KindWatch:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
+    async def confirm(self) -> None:
+        # A follower that fails here is found by `breakdown`.
+        await asyncio.gather(*(follower.confirm() for _, follower, _ in self._running.values()), return_exceptions=True)
+
     def breakdown(self) -> BaseException | None:
         """An error that a follower cannot recover from by itself: a fault of ours, or news that cannot be stored."""
         for feed, _, task in self._running.values():

@@ -94,6 +94,9 @@ class Writer:
             await self.flush()
         return await self._transact(announced, {})
 
+    async def look(self, query: Callable[[], T]) -> T:
+        return await self._transact(query, {})
+
     async def _flush(self) -> None:
         async with self._one_at_a_time:
             news = [(feed, batch) for feed, batch in self._news if feed.id not in self._refused]

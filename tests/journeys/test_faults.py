@@ -87,6 +87,21 @@ def test_a_deletion_that_ends_while_limbo_is_blind_is_no_alarm(serve, proxy, wid
     slow.set_finalizers()
 
 
+def test_a_deletion_that_ends_behind_one_stalled_watch_is_no_alarm(serve, proxy, widgets, namespace):
+    limbo = serve("--kubeconfig", proxy.kubeconfig, "--stuck-after", "5s")
+    limbo.wait_for_state()
+    quick, slow = (widgets.create(namespace, name, finalizers=[CLEANUP]) for name in ("quick", "slow"))
+    quick.delete()
+    slow.delete()
+    limbo.resource(slow, state="deleting")
+    proxy.hold(lambda request: request.path.endswith("/widgets"))
+    quick.set_finalizers()
+
+    limbo.resource(slow, stuck=True)
+    assert (limbo.resource(quick)["state"], limbo.anomalies(quick)) == ("deleted", [])
+    slow.set_finalizers()
+
+
 def test_connections_that_die_in_silence_are_replaced(serve, proxy, widgets, namespace):
     limbo = serve("--kubeconfig", proxy.kubeconfig)
     limbo.wait_for_state()
