@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 
 from lifecycle.domain.errors import LimboError
@@ -74,3 +76,10 @@ def test_two_contexts_may_not_share_a_name(load, tmp_path):
 def test_a_mistake_is_named_with_its_key(load, content, complaint):
     with pytest.raises(LimboError, match=complaint):
         load(content)
+
+
+def test_the_manuals_example_is_valid(load, monkeypatch):
+    monkeypatch.setenv("TEAM", "lab")
+    manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
+    config = load(manual.split("```yaml")[1].split("```")[0])
+    assert (config.clusters[0].namespaces, config.rules["stuck_deletion"].after) == (["shop", "lab"], 600)
