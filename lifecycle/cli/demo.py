@@ -13,7 +13,10 @@ STUCK_AFTER = 15.0
 @options.host
 @options.port
 def demo(host: str, port: int) -> None:
-    """Start a real control plane on this machine, and watch deletions go wrong on it. Nothing is kept."""
+    """Watch deletions go wrong on a local control plane.
+
+    It is a real one, fetched once from conda-forge. Nothing that happens on it is kept.
+    """
     from lifecycle.project import planning, server
     from lifecycle.project.config import Config
     from lifecycle.project.data_folder import DataFolder

@@ -61,7 +61,9 @@ def main() -> None:
         without_mingle=True,
         without_gossip=True,
     )
-    EmbeddedService(app, thread=True, max_interval=1).start()  # type: ignore[union-attr]
+    # Unless it is named here, the scheduler is one that keeps a file in the working directory.
+    beat = EmbeddedService(app, thread=True, max_interval=1, scheduler_cls=app.conf.beat_scheduler)
+    beat.start()  # type: ignore[union-attr]
     tasks.dispatch()
     worker.start()
     os._exit(1)

@@ -7,7 +7,6 @@ from websockets.sync.client import connect
 
 from lifecycle.sandbox.processes import free_port
 from tests.support.serving import is_gone, run
-from tests.support.waiting import eventually
 
 
 @pytest.fixture
@@ -79,7 +78,8 @@ def test_serve_stays_up_without_its_cluster_and_never_says_all_clear(serve, unre
 
     processes = limbo.processes()
     assert limbo.stop(signal.SIGINT) == 0
-    eventually(lambda: all(map(is_gone, processes)), seconds=0)
+    assert all(map(is_gone, processes))
+    assert {path.name for path in limbo.folder.iterdir()} == {"data", "log"}  # it is the working directory
 
 
 def test_a_foreign_host_or_origin_is_refused_on_the_websocket_too(serve):
