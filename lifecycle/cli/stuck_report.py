@@ -33,6 +33,8 @@ def report(reader: Reader, cluster_names: Sequence[str], namespaces: Sequence[st
             _print_incident(incident)
     else:
         click.echo(safe(_nothing_found([cluster for cluster in clusters if cluster not in blind], bool(caveats))))
+    if not as_json and (waiting := _in_progress(reader, clusters, places)):
+        click.echo(safe(f"Being deleted, but not for long enough to count as stuck: {enumeration(waiting, 5)}."))
     for caveat in caveats:
         click.echo(safe(caveat + ".", "yellow"), err=as_json)
     if incidents:
@@ -51,6 +53,18 @@ def _nothing_found(clusters: list[Item], is_partial: bool) -> str:
     among = counted(sum(cluster["objects"] for cluster in watched), "object")
     names = enumeration([cluster["name"] for cluster in watched])
     return f"Nothing is stuck among the {among} that {'could be' if is_partial else 'were'} read in {names}."
+
+
+def _in_progress(reader: Reader, clusters: list[Item], places: Sequence[str | None]) -> list[str]:
+    return [
+        f"{name_of(resource)} ({since(resource['deletion_requested_at'])})"
+        for cluster in clusters
+        for place in places
+        for resource in reader.items(
+            "resources", state="deleting", stuck="false", cluster=cluster["name"], namespace=place
+        )
+        if resource["current"]
+    ]
 
 
 def _print_incident(incident: Item) -> None:

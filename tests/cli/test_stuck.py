@@ -28,10 +28,11 @@ def test_it_needs_only_a_kubeconfig_and_keeps_nothing(plane, held, namespace, tm
     assert "bucket is not empty" in plane.kubectl(*command.split("kubectl ")[1].split())
 
 
-def test_nothing_stuck_is_said_with_what_was_read(plane, namespace):
-    result = run("stuck", "--kubeconfig", plane.kubeconfig, "-n", namespace)
+def test_nothing_stuck_is_said_with_what_was_read_and_what_is_still_in_time(plane, held, namespace):
+    result = run("stuck", "--kubeconfig", plane.kubeconfig, "-n", namespace, LIMBO_SERVER="127.0.0.1:1")
     assert (result.returncode, result.stderr) == (0, "")
     assert result.stdout.startswith("Nothing is stuck among the ")
+    assert f"not for long enough to count as stuck: Widget {namespace}/held (" in result.stdout
 
 
 def test_json_from_a_server_or_its_folder_is_the_incidents_route(limbo, held, namespace):

@@ -43,7 +43,9 @@ def test_the_view_role_works_and_the_role_that_is_shown_fixes_the_rest(serve, pl
 
 def test_an_account_in_one_namespace_needs_no_configuration(serve, plane, widgets, namespace):
     plane.kubectl("-n", namespace, "create", "rolebinding", "viewer", "--clusterrole=view", "--user=nina")
-    limbo = serve("--kubeconfig", plane.kubeconfig_for(plane.user("nina"), namespace=namespace))
+    kubeconfig = plane.kubeconfig_for(plane.user("nina"), namespace=namespace)
+    assert f"kinds only in {namespace}." in run("stuck", "--kubeconfig", kubeconfig).stdout
+    limbo = serve("--kubeconfig", kubeconfig)
     limbo.wait_for_state("degraded")
     kinds = limbo.kinds()
     assert (kinds["Pod"]["state"], kinds["Pod"]["namespaces"]) == ("watching", [namespace])
