@@ -72,15 +72,10 @@ class StoreReader(Reader):
         return response.status_code, response.content
 
 
-def server_of(server: str | None, data_dir: str | None) -> str | None:
-    """A flag beats the environment."""
+def recorded_history(server: str | None, data_dir: str | None) -> Reader:
     if server and data_dir:
         raise LimboError("give --server or --data-dir, not both")
-    return server or (None if data_dir else os.environ.get("LIMBO_SERVER"))
-
-
-def recorded_history(server: str | None, data_dir: str | None) -> Reader:
-    if url := server_of(server, data_dir):
+    if not data_dir and (url := server or os.environ.get("LIMBO_SERVER")):
         return ServerReader(url)
     from lifecycle.project.startup import start_django
 

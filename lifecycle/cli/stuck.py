@@ -46,7 +46,7 @@ def stuck(
     from lifecycle.cli import readers
     from lifecycle.cli.stuck_report import report
 
-    if server or data_dir or (readers.server_of(server, data_dir) and not kubeconfig):
+    if server or data_dir or (os.environ.get("LIMBO_SERVER") and not kubeconfig):
         if stuck_after is not None:
             raise LimboError("recorded history was judged as it was recorded; give --stuck-after to `limbo serve`")
         reader = readers.recorded_history(server, data_dir)

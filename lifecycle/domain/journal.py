@@ -18,18 +18,16 @@ class Journal:
 
     def add(self, change: Change, stated: float | None = None) -> Entry:
         """`stated` is the time that the object itself gives for the change, where it can be believed."""
-        self.seq += 1
         if stated is None or stated > self.now or (not self.late and self.now - stated <= AGREEMENT):
-            at, source = self.now, TimeSource.RECEIPT
-        else:
-            at, source = stated, TimeSource.OBJECT
-        entry = Entry(self.seq, change, at, source, self.now, self.inferred, self.late)
-        self.entries.append(entry)
-        return entry
+            return self._append(change, self.now, TimeSource.RECEIPT, self.inferred)
+        return self._append(change, stated, TimeSource.OBJECT, self.inferred)
 
     def add_fact(self, change: Change) -> Entry:
         """Something about the watching itself, which is never an inference."""
+        return self._append(change, self.now, TimeSource.RECEIPT, inferred=False)
+
+    def _append(self, change: Change, at: float, source: TimeSource, inferred: bool) -> Entry:
         self.seq += 1
-        entry = Entry(self.seq, change, self.now, TimeSource.RECEIPT, self.now, False, self.late)
+        entry = Entry(self.seq, change, at, source, self.now, inferred, self.late)
         self.entries.append(entry)
         return entry

@@ -62,10 +62,6 @@ class ClusterCoverage(msgspec.Struct, frozen=True):
         return sum(item.objects for item in self.kinds)
 
     @property
-    def unreadable(self) -> list[KindCoverage]:
-        return [item for item in self.kinds if item.is_unreadable]
-
-    @property
     def watched(self) -> list[KindCoverage]:
         return [item for item in self.kinds if item.state is FeedState.WATCHING]
 
