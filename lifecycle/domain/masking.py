@@ -8,7 +8,7 @@ MASK = "[masked]"
 _HINTS = ("pass", "pwd", "secret", "token", "key", "bearer", "basic", "://", "eyj", "akia", "asia", "sig", "gh", "xox")
 _WHOLE = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|$)"
-    r"|\beyJ[\w-]{8,1024}+(?:\.[\w-]*){1,2}"
+    r"|\beyJ[\w-]{8,}+(?:\.[\w-]*){1,2}"
     r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"
     r"|\bgh[pousr]_\w{20,}|\bgithub_pat_\w{20,}|\bxox[abprs]-[\w-]{10,}"
 )
@@ -20,6 +20,7 @@ _ASSIGNMENT = re.compile(
     r"""(?P<sign>\\?["']?(?: ?= ?|: ?))(?P<value>\\"[^"]*"|"[^"]*"|'[^']*'|[^\s,;&"']+)"""
 )
 _PROSE = re.compile(r"[A-Za-z][a-z-]{0,19}\.?|[\w-]{1,20}:|\d{1,3}")
+_PLAIN_WORD = re.compile(r"[A-Za-z][a-z-]*[.:]?|\d{1,3}:?")
 _OBJECT_NAME = re.compile(r"[a-z0-9-]+/[a-z0-9.-]+|[a-z]{1,20}(?:\d?(?:[-.][a-z0-9]{1,10})+)?")
 
 
@@ -40,7 +41,8 @@ def _mask_assignment(found: re.Match[str]) -> str:
     key, value = found["key"].lower(), found["value"]
     # "cannot get token: connection refused" is a chain of errors, and its next word is the cause.
     is_last_word = found.string[found.end() : found.end() + 1] in ("", "\n", ",")
-    if found["sign"] == ": " and _PROSE.fullmatch(value) and not (key.startswith("p") and is_last_word):
+    may_be_password = key.startswith("p") and (is_last_word or not _PLAIN_WORD.fullmatch(value))
+    if found["sign"] == ": " and _PROSE.fullmatch(value) and not may_be_password:
         return found[0]
     # A bare "secret" is nearly always followed by the name of a Secret.
     is_bare = found.start() == 0 or found.string[found.start() - 1] in ' "'

@@ -17,6 +17,8 @@ from lifecycle.domain import text
         r"body {\"api_key\":\"hunter22\"}",
         "DB_PASSWORD: hunter22",
         "password: hunter",
+        "bad password: hunter22: login failed",
+        pytest.param(f"eyJ{'a' * 1100}.eyJhunter22{'b' * 1100}.sig", id="JWT with a long header"),
         "secret=hunter22XY",
         "client_secret=hunter",
         "Bearer hunterhunterhunterhunter",
