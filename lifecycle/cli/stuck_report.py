@@ -22,10 +22,9 @@ def report(reader: Reader, cluster_names: Sequence[str], namespaces: Sequence[st
     }
     incidents = list(found.values())
     blind = [cluster for cluster in clusters if _is_blind(cluster) and (cluster["watched"] or not cluster["heard_at"])]
-    if not incidents and len(blind) == len(clusters):
-        reasons = [caveat for cluster in blind for caveat in _caveats(reader, cluster, namespaces)]
-        raise LimboError(f"cannot tell what is stuck: {'; '.join(reasons) or 'no cluster is recorded'}")
     caveats = [caveat for cluster in clusters for caveat in _caveats(reader, cluster, namespaces)]
+    if not incidents and len(blind) == len(clusters):
+        raise LimboError(f"cannot tell what is stuck: {'; '.join(caveats) or 'no cluster is recorded'}")
     if as_json:
         print_list(incidents)
     elif incidents:

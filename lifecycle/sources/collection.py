@@ -60,7 +60,6 @@ class Collection:
         headers = {"Accept": self._accept("PartialObjectMetadata")}
         async with self.client.request(self._path, self._selector | query, headers, pace.page) as response:
             rest = b""
-            data: bytes | None
             while True:
                 settling = is_behind() and not rest
                 try:
@@ -69,12 +68,10 @@ class Collection:
                 except TimeoutError:
                     if not settling:
                         return
-                    data = None
-                finally:
-                    self._waiting = None
-                if data is None:
                     yield []
                     continue
+                finally:
+                    self._waiting = None
                 if not data:
                     return
                 *lines, rest = (rest + data).split(b"\n")

@@ -60,13 +60,22 @@ def test_kinds_that_hang_or_fail_hold_up_no_other_and_are_never_taken_for_empty(
     assert limbo.types(widget) == ["first_seen"]
 
 
-def test_a_deletion_that_ends_while_limbo_is_blind_is_no_alarm(serve, proxy, widgets, namespace):
-    limbo = serve("--kubeconfig", proxy.kubeconfig, "--stuck-after", "6s")
-    limbo.wait_for_state()
-    quick, slow = (widgets.create(namespace, name, finalizers=[CLEANUP]) for name in ("quick", "slow"))
-    quick.delete()
-    slow.delete()
-    limbo.resource(slow, state="deleting")
+@pytest.fixture
+def two_deletions(serve, proxy, widgets, namespace):
+    def begin(stuck_after):
+        limbo = serve("--kubeconfig", proxy.kubeconfig, "--stuck-after", stuck_after)
+        limbo.wait_for_state()
+        quick, slow = (widgets.create(namespace, name, finalizers=[CLEANUP]) for name in ("quick", "slow"))
+        quick.delete()
+        slow.delete()
+        limbo.resource(slow, state="deleting")
+        return limbo, quick, slow
+
+    return begin
+
+
+def test_a_deletion_that_ends_while_limbo_is_blind_is_no_alarm(two_deletions, proxy, namespace):
+    limbo, quick, slow = two_deletions(stuck_after="6s")
     proxy.hold(lambda request: True)
     proxy.ignore(lambda request: True)
     quick.set_finalizers()
@@ -87,13 +96,8 @@ def test_a_deletion_that_ends_while_limbo_is_blind_is_no_alarm(serve, proxy, wid
     slow.set_finalizers()
 
 
-def test_a_deletion_that_ends_behind_one_stalled_watch_is_no_alarm(serve, proxy, widgets, namespace):
-    limbo = serve("--kubeconfig", proxy.kubeconfig, "--stuck-after", "5s")
-    limbo.wait_for_state()
-    quick, slow = (widgets.create(namespace, name, finalizers=[CLEANUP]) for name in ("quick", "slow"))
-    quick.delete()
-    slow.delete()
-    limbo.resource(slow, state="deleting")
+def test_a_deletion_that_ends_behind_one_stalled_watch_is_no_alarm(two_deletions, proxy):
+    limbo, quick, slow = two_deletions(stuck_after="5s")
     proxy.hold(lambda request: request.path.endswith("/widgets"))
     quick.set_finalizers()
 
