@@ -8,6 +8,7 @@ urlpatterns = [
     path("resources", resources.page, name="resources"),
     path("resources/<str:id>", resource.page, name="resource"),
     path("anomalies", anomalies.page, name="anomalies"),
+    path("anomalies/<str:id>/acknowledge", anomalies.acknowledge, name="acknowledge"),
     path("coverage", coverage.page, name="coverage"),
     path("healthz", health.alive),
     path("readyz", health.ready),

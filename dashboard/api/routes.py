@@ -15,7 +15,8 @@ from dashboard.api.shapes import Page, Problem
 from lifecycle import __version__
 from lifecycle.analysis import incidents as grouping
 from lifecycle.domain.entries import CHANGES
-from lifecycle.store import coverage, models, search
+from lifecycle.store import anomalies as anomaly_rows
+from lifecycle.store import coverage, histories, log_streams, models, reports, search
 
 T = TypeVar("T")
 
@@ -74,6 +75,19 @@ def gaps(request: HttpRequest, name: str, query: Query[Paged]) -> HttpResponse:
     return _page(request, query, paging.newest_first(rows, query.after, query.limit), shapes.Gap.of)
 
 
+@route("/clusters/{name}/logs", Page[shapes.LogStream])
+def logs(request: HttpRequest, name: str, query: Query[WholeList]) -> HttpResponse:
+    """The controllers' logs that Limbo follows, or would follow."""
+    return _page(request, query, _by_position(log_streams.of_cluster(_cluster(name)), query), shapes.LogStream.of)
+
+
+@route("/clusters/{name}/unmatched", Page[shapes.Unmatched])
+def unmatched(request: HttpRequest, name: str, query: Query[Paged]) -> HttpResponse:
+    """Errors that matched no object."""
+    rows = reports.unmatched_errors(_cluster(name).cluster.id)
+    return _page(request, query, paging.newest_first(rows, query.after, query.limit), shapes.Unmatched.of)
+
+
 @route("/resources", Page[shapes.Resource])
 def resources(request: HttpRequest, query: Query[ResourceQuery]) -> HttpResponse:
     return _page(
@@ -88,9 +102,14 @@ def resource(request: HttpRequest, id: str) -> HttpResponse:
 
 @route("/resources/{id}/timeline", Page[shapes.Entry])
 def timeline(request: HttpRequest, id: str, query: Query[TimelineQuery]) -> HttpResponse:
-    rows = _resource(id).entries.filter(seq__gt=query.after or 0).order_by("seq")
-    rows = rows if query.type is None else rows.filter(type=query.type)
-    found = paging.cut(list(rows[: query.limit + 1]), query.limit, lambda row: row.seq)
+    row = _resource(id)
+    order = histories.order_of(row.id)
+    if query.after:
+        order = order[order.index(query.after) + 1 :] if query.after in order else []
+    if query.type is not None:
+        wanted = set(row.entries.filter(type=query.type).values_list("seq", flat=True))
+        order = [seq for seq in order if seq in wanted]
+    found = paging.cut(histories.in_sequence(row.id, order[: query.limit + 1]), query.limit, lambda entry: entry.seq)
     return _page(request, query, found, shapes.Entry.of)
 
 
@@ -99,6 +118,14 @@ def anomalies(request: HttpRequest, query: Query[AnomalyQuery]) -> HttpResponse:
     return _page(
         request, query, paging.newest_first(search.anomalies(query), query.after, query.limit), shapes.Anomaly.of
     )
+
+
+@api.post("/anomalies/{id}/acknowledge", response={200: shapes.Anomaly, 404: Problem})
+def acknowledge(request: HttpRequest, id: str) -> HttpResponse:
+    """Marks it as seen by a person. That also resolves one that nothing in the cluster could, such as a leak."""
+    if not anomaly_rows.acknowledge(search.row_id(id)):
+        raise Http404(f"no anomaly has the id {id!r}")
+    return _reply(shapes.Anomaly.of(search.anomalies(search.AnomalyFilter()).get(id=id)))
 
 
 @route("/incidents", Page[shapes.Incident])

@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
 
 from lifecycle.analysis import incidents
 from lifecycle.domain import entries
+from lifecycle.domain.logs.positions import StreamState
 from lifecycle.domain.observations import FeedState
 from lifecycle.domain.polarity import Tone, condition_tone
 from lifecycle.domain.rules.base import Severity
@@ -37,6 +38,7 @@ class Cluster(BaseModel):
     watched: bool
     objects: int
     heard_at: Time | None
+    captured_until: Time | None
 
     @classmethod
     def of(cls, item: coverage.ClusterCoverage) -> Self:
@@ -48,6 +50,7 @@ class Cluster(BaseModel):
             watched=item.is_watched,
             objects=item.objects,
             heard_at=item.heard_at,
+            captured_until=item.cluster.captured_until,
         )
 
 
@@ -97,6 +100,48 @@ class Gap(BaseModel):
             started_at=gap.started_at,
             ended_at=gap.ended_at,
             reason=gap.reason,
+        )
+
+
+class LogStream(BaseModel):
+    namespace: str
+    pod: str
+    container: str
+    state: StreamState
+    why: str
+    error: str | None
+    lines: int
+    errors: int
+
+    @classmethod
+    def of(cls, row: models.LogStream) -> Self:
+        return cls(**{name: getattr(row, name) for name in cls.model_fields} | {"error": row.error or None})
+
+
+class Unmatched(BaseModel):
+    kind: str | None
+    namespace: str | None
+    name: str
+    source: entries.ErrorSource
+    reporter: str
+    message: str
+    count: int
+    last_at: Time | None
+    why: str
+
+    @classmethod
+    def of(cls, row: models.Report) -> Self:
+        report = row.described
+        return cls(
+            kind=report.about.kind,
+            namespace=report.about.namespace,
+            name=report.about.name,
+            source=report.source,
+            reporter=report.reporter,
+            message=report.message,
+            count=report.tally.count,
+            last_at=row.at,
+            why=row.miss,
         )
 
 
@@ -222,6 +267,7 @@ class Anomaly(BaseModel):
     evidence: list[Evidence]
     opened_at: Time
     resolved_at: Time | None
+    acknowledged_at: Time | None
 
     @classmethod
     def of(cls, row: models.Anomaly) -> Self:
@@ -238,6 +284,7 @@ class Anomaly(BaseModel):
             ],
             opened_at=row.opened_at,
             resolved_at=row.resolved_at,
+            acknowledged_at=row.acknowledged_at,
         )
 
 

@@ -46,6 +46,7 @@ class Row:
     name: str
     bars: list[Bar]
     marks: list[Mark]
+    repeats: list[float]
 
 
 @dataclass(frozen=True)
@@ -60,7 +61,9 @@ class Chart:
 
 def draw(lanes: Lanes, window: Window, state: State, now: float, flagged: set[int]) -> Chart:
     rows = [
-        Row(lane.sort, lane.name, _bars(lane.spans, window), list(_marks(lane, window, flagged)))
+        Row(
+            lane.sort, lane.name, _bars(lane.spans, window), list(_marks(lane, window, flagged)), _repeats(lane, window)
+        )
         for lane in lanes.lanes[:MAX_LANES]
     ]
     origin = state.deletion.requested_at if state.deletion else now
@@ -97,6 +100,10 @@ def _marks(lane: Lane, window: Window, flagged: set[int]) -> Iterator[Mark]:
         entry = next((entry for entry in near if entry.seq in flagged), near[-1])
         more = f", and {len(near) - 1:,} more here" if len(near) > 1 else ""
         yield Mark(window.percent(entry.at), entry, describe(entry) + more, entry.seq in flagged)
+
+
+def _repeats(lane: Lane, window: Window) -> list[float]:
+    return sorted({round(window.percent(at) * 2) / 2 for at in lane.repeats if window.start <= at <= window.end})
 
 
 def _ticks(window: Window, origin: float) -> Iterator[tuple[float, str]]:

@@ -1,4 +1,4 @@
-"""Replays a history into one lane for the object, each condition, phase and finalizer, and the spec."""
+"""Replays a history into one lane for the object, each condition, phase and finalizer, and the rest."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from lifecycle.domain import entries
 from lifecycle.domain.entries import Entry
 from lifecycle.domain.kinds import Kind
+from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.polarity import condition_tone, phase_tone
 from lifecycle.domain.state import State
 from lifecycle.domain.times import parse_time
 
-_ORDER = ["object", "condition", "phase", "finalizer", "spec"]
+_ORDER = ["object", "condition", "phase", "finalizer", "errors", "events", "spec"]
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Lane:
     name: str
     spans: list[Span] = field(default_factory=list)
     marks: list[Entry] = field(default_factory=list)
+    repeats: list[float] = field(default_factory=list)
 
 
 @dataclass
@@ -38,14 +40,16 @@ class Lanes:
 def lanes_of(kind: Kind, state: State, history: Sequence[Entry], known_until: float, now: float) -> Lanes:
     """`history` may lack its beginning, and what came before it is then unknown."""
     replay = _Replay(kind, state.deleted_at or now)
-    first = history[0] if history else None
+    first = next((entry for entry in history if entry.at_source not in ("log", "event")), None)
     born = min(state.created_at or now, first.at if first else now)
     if first and isinstance(first.change, entries.Created):
         born = first.at
     elif first:
-        replay.unknown.append(Span(born, first.at, "before Limbo saw it" if first.seq == 1 else "not drawn", ""))
+        is_first = isinstance(first.change, entries.Appeared)
+        replay.unknown.append(Span(born, first.at, "before Limbo saw it" if is_first else "not drawn", ""))
         replay.assume(state, first)
-    replay.turn("object", "object", born, "live", "live")
+    if not state.is_hearsay:
+        replay.turn("object", "object", born, "live", "live")
     if state.deletion:
         replay.turn("object", "object", state.deletion.requested_at, "deleting", "deleting")
     for entry in history:
@@ -92,6 +96,14 @@ class _Replay:
                 lane = self.turn("finalizer", change.finalizer, at, None, "")
             case entries.SpecChanged():
                 lane = self.lane("spec", "spec")
+            case entries.EventNoted():
+                lane = self.lane("events", "Events")
+            case entries.ReconcileError():
+                lane = self.lane("errors", "errors")
+                last = parse_time(change.last_at) or at
+                style = "bad" if change.error_class is ErrorClass.FAILURE else "neutral"
+                lane.spans.append(Span(at, last, f"{change.error_class} ×{change.count:,}", style))
+                lane.repeats += [at + offset for offset in change.offsets if offset]
             case entries.Gap():
                 self.unknown.append(Span(parse_time(change.since) or at, at, "gap", ""))
         lane.marks.append(entry)

@@ -8,16 +8,18 @@ from django.utils.safestring import SafeString
 from dashboard.chart.drawing import signed
 from lifecycle.analysis.incidents import inspect_command
 from lifecycle.domain import text
+from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.polarity import Tone, condition_tone, phase_tone
 from lifecycle.domain.rules import RULES
 from lifecycle.domain.rules.stuck_deletion import held_by
-from lifecycle.domain.state import Signal
+from lifecycle.domain.state import Run, Signal
 from lifecycle.domain.times import format_duration, format_time, to_datetime
-from lifecycle.domain.wording import describe
+from lifecycle.domain.wording import describe, describe_run
 from lifecycle.store.models import Resource
 
 register = template.Library()
 register.filter("describe", describe)
+register.filter("describe_run", describe_run)
 register.filter("inspect_command", inspect_command)
 register.filter("counted", text.counted)
 register.filter("duration", format_duration)
@@ -33,6 +35,13 @@ def ago(instant: float) -> SafeString:
 @register.filter
 def elapsed(instant: float) -> SafeString:
     return format_html('<time datetime="{}" data-show="elapsed">{}</time>', format_time(instant), _since(instant))
+
+
+@register.filter
+def waited(resource: Resource) -> str:
+    """For an import, time stops where its files end."""
+    start, end = resource.deletion_requested_at or 0.0, resource.kind.cluster.captured_until
+    return elapsed(start) if end is None else format_html("<time>{}</time>", format_duration(end - start))
 
 
 @register.filter
@@ -84,6 +93,16 @@ def signals(resource: Resource) -> list[tuple[str, Signal, Tone]]:
 @register.filter
 def complaints(resource: Resource) -> list[tuple[str, Signal, Tone]]:
     return [item for item in signals(resource) if item[2] is Tone.BAD][:3]
+
+
+@register.filter
+def last_error(resource: Resource) -> Run | None:
+    """The newest that the status does not show already, and that is not known to be over."""
+    state = resource.state
+    if any(path in state.conditions or path in state.phases for path in state.faults):
+        return None
+    current = [run for run in state.runs if run.ended_at is None and run.cleanup == bool(state.deletion)]
+    return max(current, key=lambda run: (run.error_class is not ErrorClass.CONFLICT, run.tally.last), default=None)
 
 
 def _since(instant: float) -> str:

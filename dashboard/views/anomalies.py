@@ -1,11 +1,13 @@
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import render
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
 
 from dashboard import paging
 from dashboard.views.filters import read_filter, read_position
 from lifecycle.domain.rules import RULES
 from lifecycle.domain.rules.base import Severity
-from lifecycle.store import search
+from lifecycle.store import anomalies, search
 from lifecycle.store.models import Cluster
 
 ROWS = 50
@@ -24,3 +26,11 @@ def page(request: HttpRequest) -> HttpResponse:
         "states": ["open", "resolved"],
     }
     return render(request, "dashboard/anomalies.html", context)
+
+
+@require_POST
+def acknowledge(request: HttpRequest, id: str) -> HttpResponse:
+    if not anomalies.acknowledge(search.row_id(id)):
+        raise Http404
+    back = request.POST.get("back", "")
+    return redirect(back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else "anomalies")

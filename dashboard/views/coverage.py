@@ -1,3 +1,4 @@
+from collections import Counter
 from dataclasses import dataclass, field
 
 from django.core.paginator import Paginator
@@ -5,11 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from lifecycle.domain.observations import FeedState
-from lifecycle.store import coverage
-from lifecycle.store.models import Cluster, Gap
+from lifecycle.store import coverage, log_streams, reports
+from lifecycle.store.models import Cluster, Gap, Report
 
 KINDS = 100
 GAPS = 500
+STRAYS = 15
 _TROUBLE_FIRST = [FeedState.FAILING, FeedState.SYNCING, FeedState.FORBIDDEN, FeedState.WATCHING]
 
 
@@ -40,6 +42,9 @@ def page(request: HttpRequest) -> HttpResponse:
             "forbidden": forbidden,
             "asks_for_secrets": any(item.kind.key == ("", "Secret") for item in forbidden),
             "outages": _outages(chosen.cluster)[:10],
+            "logs": log_streams.of_cluster(chosen),
+            "strays": _strays(chosen.cluster),
+            "stray_count": reports.unmatched_errors(chosen.cluster.id).count(),
         }
     return render(request, "dashboard/coverage.html", context)
 
@@ -53,3 +58,14 @@ def _outages(cluster: Cluster) -> list[Outage]:
         last.started_at = min(last.started_at, gap.started_at)
         last.kinds.add(gap.kind.described.qualified)
     return outages
+
+
+def _strays(cluster: Cluster) -> list[tuple[Report, int]]:
+    """The newest, each with how often it came. An import keeps a row for every line."""
+    newest: dict[object, Report] = {}
+    counts: Counter[object] = Counter()
+    for row in reports.unmatched_errors(cluster.id).order_by("-id")[:1000]:
+        same = row.described.about, row.described.fingerprint
+        newest.setdefault(same, row)
+        counts[same] += row.described.tally.count
+    return [(row, counts[same]) for same, row in newest.items()][:STRAYS]

@@ -8,8 +8,7 @@ from dashboard.chart.drawing import draw
 from dashboard.chart.lanes import lanes_of
 from dashboard.chart.window import Window
 from dashboard.views.filters import read_position
-from lifecycle.domain.state import State
-from lifecycle.store import coverage, search
+from lifecycle.store import coverage, histories, search
 from lifecycle.store.models import Anomaly, Resource
 
 ENTRIES = 200
@@ -21,37 +20,37 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     if resource is None:
         raise Http404
     state = resource.state
-    now = max(time.time(), state.seen_at)
+    now = max(resource.kind.cluster.captured_until or time.time(), state.seen_at)
     known_until = now if resource.current or state.deleted_at else coverage.complete_until(resource)
-    rows = resource.entries.filter(seq__gt=state.seq - DRAWN, seq__lte=state.seq).order_by("seq")
-    history = [row.described for row in rows]
+    order = histories.order_of(resource.id)
+    history = [row.described for row in histories.in_sequence(resource.id, order[-DRAWN:])]
     anomalies = list(resource.anomalies.order_by("-id")[:20])
     flags = _flags(anomalies)
 
     default = Window.around_what_matters(state, history, now)
     window = Window.from_query(request.GET.get("from"), request.GET.get("to")) or default
     lanes = lanes_of(resource.kind.described, state, history, known_until, now)
-    first, last = _shown_range(state, read_position(request, "entry"))
+    first, last = _shown_range(order, read_position(request, "entry"))
     predecessor, successor = search.namesakes(resource)
     context = {
         "resource": resource,
         "state": state,
         "known_until": known_until,
-        "end_is_bound": bool(history) and history[-1].time_is_bound,
+        "end_is_bound": any(entry.change.type == "deleted" and not entry.time_is_known for entry in history),
         "labels": [f"{key}={value}" for key, value in state.labels.items()],
         "anomalies": anomalies,
         "chart": draw(lanes, window, state, now, flagged=set(flags)),
         "window": window,
         "changes": Window.around_changes(history, now),
         "whole_life": Window.whole_life(state, history, now),
-        "is_cut": state.seq > DRAWN,
+        "is_cut": len(order) > DRAWN,
         "drawn": DRAWN,
         "entries": [
-            (row.described, flags.get(row.seq, []))
-            for row in resource.entries.filter(seq__range=(first, last)).order_by("seq")
+            (row.described, flags.get(row.seq, [])) for row in histories.in_sequence(resource.id, order[first:last])
         ],
-        "earlier": first - 1,
-        "later": min(last + ENTRIES // 2, state.seq) if last < state.seq else None,
+        "earlier": order[first - 1] if first else None,
+        "earlier_count": first,
+        "later": order[min(last + ENTRIES // 2, len(order)) - 1] if last < len(order) else None,
         "events": search.events_about(resource)[:20],
         "owners": _owners(resource),
         "predecessor": predecessor,
@@ -60,15 +59,18 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     return render(request, "dashboard/resource.html", context)
 
 
-def _shown_range(state: State, around: int | None) -> tuple[int, int]:
-    last = state.seq if around is None else min(max(around + ENTRIES // 2, ENTRIES), state.seq)
-    return max(last - ENTRIES + 1, 1), last
+def _shown_range(order: list[int], around: int | None) -> tuple[int, int]:
+    last = len(order)
+    if around in order:
+        last = min(max(order.index(around) + 1 + ENTRIES // 2, ENTRIES), last)
+    return max(last - ENTRIES, 0), last
 
 
 def _flags(anomalies: list[Anomaly]) -> dict[int, list[Anomaly]]:
     flags = defaultdict(list)
     for anomaly in anomalies:
-        flags[anomaly.episode].append(anomaly)
+        if any(item.seq == anomaly.episode for item in anomaly.cited):  # not every episode begins with an entry
+            flags[anomaly.episode].append(anomaly)
     return flags
 
 

@@ -1,12 +1,13 @@
 import time
 
-from django.db.models import F, Q
+from django.db.models import Case, F, Q, When
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
 from dashboard import paging
 from dashboard.views.filters import read_position
 from lifecycle.analysis.incidents import IncidentFilter, incidents
+from lifecycle.domain.rules.base import Severity
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion
 from lifecycle.domain.state import Stage
 from lifecycle.store import coverage, search
@@ -15,6 +16,7 @@ from lifecycle.store.coverage import ClusterState
 INCIDENTS = 20
 OTHERS = 10
 RECENT = 3600
+_WORST_FIRST = Case(When(severity=Severity.CRITICAL, then=0), When(severity=Severity.WARNING, then=1), default=2)
 
 
 def page(request: HttpRequest) -> HttpResponse:
@@ -24,18 +26,21 @@ def page(request: HttpRequest) -> HttpResponse:
     shown = paging.cut(found, INCIDENTS, lambda incident: incident.position)
     # A flip can open and resolve within a second, and must still be there when someone looks.
     recent = Q(resolved_at=None) | Q(resolved_at__gt=time.time() - RECENT)
+    recent |= Q(resource__kind__cluster__captured_until__isnull=False)
     others = search.anomalies(search.AnomalyFilter()).filter(recent).exclude(rule=StuckDeletion.name)
+    others = others.filter(acknowledged_at=None)
     deleting = search.resources(search.ResourceFilter(state=Stage.DELETING, stuck=False))
     deleting = deleting.filter(kind__cluster__archived_from="")
     context = {
         "clusters": clusters,
         "seeing": seeing,
+        "imported": [item for item in clusters if item.cluster.captured_until],
         "sees_all": all(cluster.state is ClusterState.WATCHING for cluster in clusters if cluster.is_watched),
         "stuck": search.anomalies(search.AnomalyFilter(rule=StuckDeletion.name, state="open")).count(),
         # Oldest first, so that a new row never pushes down the one being read.
         "incidents": shown.items[::-1],
         "after": shown.after,
-        "anomalies": others.order_by(F("resolved_at").desc(nulls_first=True), "id")[:OTHERS],
+        "anomalies": others.order_by(F("resolved_at").desc(nulls_first=True), _WORST_FIRST, "id")[:OTHERS],
         "anomaly_count": others.count(),
         "deleting": deleting.order_by("deletion_requested_at", "id")[:OTHERS],
         "deleting_count": deleting.count(),

@@ -1,85 +1,71 @@
 """Opens and resolves anomalies to match what the rules find."""
 
-import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 
-import msgspec
+from django.db.models import Q
+from msgspec.structs import replace
 
+from lifecycle.analysis.docket import Docket
 from lifecycle.domain.history import History, Subject
-from lifecycle.domain.rules.base import Finding, Rule
-from lifecycle.store import histories, rows
+from lifecycle.domain.rules.base import Rule
+from lifecycle.store import anomalies, rows
+from lifecycle.store.histories import Landmarks
 from lifecycle.store.models import Anomaly
 from lifecycle.store.recorder import Moment
+from lifecycle.store.sql import chunks
 
-_CHANGEABLE = ["severity", "summary", "evidence", "incident", "resolved_at"]
 
+def judge(moments: Sequence[Moment], rules: Sequence[Rule], *, afresh: bool = False) -> bool:
+    """Every state is judged in turn, so the outcome does not depend on where a batch was cut. True if any changed.
 
-def judge(moments: Sequence[Moment], rules: Sequence[Rule]) -> bool:
-    """Every state is judged in turn, so the outcome does not depend on where a batch was cut. True if any changed."""
-    entries = histories.load_entries({(item.resource.id, seq) for item in moments for seq in item.state.landmarks()})
-    dockets = _open_dockets(list({moment.resource.id for moment in moments}))
-    due: dict[int, float | None] = {}
+    `afresh` is for whole histories: what was found before is replaced, and the time between states is judged too.
+    """
+    landmarks = Landmarks([(moment.resource.id, moment.state) for moment in moments])
+    ids = list({moment.resource.id for moment in moments})
+    dockets = _dockets(ids, {moment.resource.id for moment in moments if moment.state.deleted_at}, afresh)
     for moment in moments:
-        resource, docket = moment.resource, dockets[moment.resource.id]
-        subject = Subject(moment.kind, resource.namespace, resource.name)
-        # A backlog must not turn the clock back on what has already been found.
-        now = max([moment.complete_at, *(anomaly.opened_at for anomaly in docket.open.values())])
-        history = History(subject, moment.state, entries[resource.id], now)
-        docket.settle(moment, {rule: finding for rule in rules if (finding := rule.check(history))})
-        due[resource.id] = min(filter(None, (rule.next_check(history) for rule in rules)), default=None)
-    rows.save_due_times(due)
+        docket = dockets[moment.resource.id]
+        while afresh and docket.last and docket.due_at and docket.due_at < moment.complete_at:
+            _judge(replace(docket.last, at=docket.due_at, complete_at=docket.due_at), docket, landmarks, rules)
+        _judge(moment, docket, landmarks, rules)
+    rows.save_due_times({id: docket.due_at for id, docket in dockets.items()})
     changed = [anomaly for docket in dockets.values() for anomaly in docket.changed.values()]
-    for anomaly in changed:
-        anomaly.pk = None  # matched by identity instead, which also reopens one that had resolved
-    Anomaly.objects.bulk_create(
-        changed, update_conflicts=True, unique_fields=["resource", "rule", "episode"], update_fields=_CHANGEABLE
-    )
+    anomalies.save(changed, replacing=ids if afresh else ())
+    for rule in rules:
+        if rule.follows_the_name:
+            anomalies.join_namesakes([anomaly for anomaly in changed if anomaly.rule == rule.name], rule.within or 0.0)
     return bool(changed)
 
 
-class _Docket:
-    """The anomalies of one resource."""
-
-    def __init__(self) -> None:
-        self.open: dict[str, Anomaly] = {}
-        self.changed: dict[tuple[str, int], Anomaly] = {}
-
-    def settle(self, moment: Moment, findings: dict[Rule, Finding]) -> None:
-        holding = {(rule.name, finding.episode) for rule, finding in findings.items()}
-        for anomaly in list(self.open.values()):
-            if (anomaly.rule, anomaly.episode) not in holding:
-                del self.open[anomaly.rule]
-                self._change(anomaly, resolved_at=max(moment.at, anomaly.opened_at))
-        for rule, finding in findings.items():
-            if rule.name not in self.open:
-                self.open[rule.name] = Anomaly(
-                    resource_id=moment.resource.id, rule=rule.name, episode=finding.episode, opened_at=moment.at
-                )
-            self._change(
-                self.open[rule.name],
-                severity=rule.severity.value,
-                summary=finding.summary,
-                evidence=msgspec.to_builtins(finding.evidence),
-                incident=_incident_key(moment.cluster_id, finding),
-            )
-
-    def _change(self, anomaly: Anomaly, **fields: object) -> None:
-        for name, value in fields.items():
-            if getattr(anomaly, name) != value:
-                setattr(anomaly, name, value)
-                self.changed[anomaly.rule, anomaly.episode] = anomaly
+def _judge(moment: Moment, docket: Docket, landmarks: Landmarks, rules: Sequence[Rule]) -> None:
+    resource, state = moment.resource, moment.state
+    subject = Subject(moment.kind, resource.namespace, resource.name)
+    # A backlog must not turn the clock back on what has already been found.
+    now = max([moment.complete_at, *(anomaly.opened_at for anomaly in docket.open.values())])
+    episodes = {name: anomaly.episode for name, anomaly in docket.open.items()}
+    history = History(subject, state, landmarks.of(resource.id, resource.entries), now, episodes, moment.is_final)
+    asked = [rule for rule in rules if rule.name in episodes or rule.concerns(state)]
+    docket.settle(moment, {rule: finding for rule in asked if (finding := rule.check(history))})
+    for rule in asked if state.deleted_at and docket.closed else ():
+        if finding := rule.epilogue(history):
+            docket.reword(rule, finding)
+    history = replace(history, open={name: anomaly.episode for name, anomaly in docket.open.items()})
+    docket.last, docket.due_at = moment, min(filter(None, (rule.next_check(history) for rule in asked)), default=None)
 
 
-def _open_dockets(resource_ids: list[int]) -> dict[int, _Docket]:
-    dockets: dict[int, _Docket] = defaultdict(_Docket)
-    for some in rows.chunks(resource_ids):
-        for anomaly in Anomaly.objects.filter(resource_id__in=some, resolved_at=None):
-            dockets[anomaly.resource_id].open[anomaly.rule] = anomaly
+def _dockets(resource_ids: list[int], gone: set[int], afresh: bool) -> dict[int, Docket]:
+    dockets: dict[int, Docket] = defaultdict(Docket)
+    for some in chunks(resource_ids, 450):
+        matters = Q(resolved_at=None) | Q(acknowledged_at__isnull=False) | Q(resource_id__in=gone.intersection(some))
+        for anomaly in Anomaly.objects.filter(matters, resource_id__in=some):
+            docket = dockets[anomaly.resource_id]
+            if anomaly.acknowledged_at:
+                docket.acknowledged[anomaly.rule] = anomaly.acknowledged_at
+            if afresh:
+                continue
+            if anomaly.resolved_at is None:
+                docket.open[anomaly.rule] = anomaly
+            else:
+                docket.closed[anomaly.rule, anomaly.episode] = anomaly
     return dockets
-
-
-def _incident_key(cluster_id: int, finding: Finding) -> str:
-    if not finding.incident:
-        return ""
-    return hashlib.blake2b(f"{cluster_id} {finding.incident}".encode(), digest_size=8).hexdigest()

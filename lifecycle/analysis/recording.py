@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 
+from django.conf import settings
+
 from lifecycle.analysis.judging import judge
 from lifecycle.domain.observations import Batch
 from lifecycle.domain.rules.base import Rule
@@ -11,13 +13,21 @@ from lifecycle.store.feeds import OpenFeed
 from lifecycle.store.recorder import Recorder
 
 
-def record(news: Sequence[tuple[OpenFeed, Batch]], rules: Sequence[Rule], hasher: SpecHasher) -> bool:
-    """True if a page may look different now."""
+def recorder_for(rules: Sequence[Rule], hasher: SpecHasher | None = None) -> Recorder:
+    tests = [rule.concerns for rule in rules]
 
     def concerns_a_rule(state: State) -> bool:
-        return any(rule.concerns(state) for rule in rules)
+        for concerns in tests:  # noqa: SIM110 (a generator would double the cost, on the hot path)
+            if concerns(state):
+                return True
+        return False
 
-    recorder = Recorder(hasher, keep=concerns_a_rule)
+    return Recorder(hasher or SpecHasher(settings.SECRET_KEY), keep=concerns_a_rule)
+
+
+def record(news: Sequence[tuple[OpenFeed, Batch]], rules: Sequence[Rule], hasher: SpecHasher) -> bool:
+    """True if a page may look different now."""
+    recorder = recorder_for(rules, hasher)
     recorder.record(news)
     judged = bool(recorder.moments) and judge(recorder.moments, rules)
     return recorder.changed_a_page or judged

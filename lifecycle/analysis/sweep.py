@@ -1,38 +1,63 @@
 """Judges the resources whose time has come without any news of them."""
 
+import time
 from collections.abc import Sequence
 
-from django.db.models import F, Subquery
+from django.db.models import Case, F, FloatField, Q, QuerySet, Subquery, Value, When
+from django.db.models.functions import Coalesce
 
 from lifecycle.analysis.judging import judge
 from lifecycle.domain.rules.base import Rule
+from lifecycle.domain.state import Stage
 from lifecycle.store.coverage import current_feeds
-from lifecycle.store.models import Resource
+from lifecycle.store.models import Anomaly, Cluster, Resource
 from lifecycle.store.recorder import Moment
 from lifecycle.store.rows import Tracked
+from lifecycle.store.sql import chunks
 from lifecycle.store.transactions import announce, writing
 
 BATCH = 300
 
 
 def sweep(rules: Sequence[Rule]) -> None:
-    """Time is when the cluster last answered, not the clock: while Limbo is blind, silence proves nothing."""
     waiting = Resource.objects.filter(due_at__isnull=False)
     if not waiting.exists():  # nearly always, and much cheaper to ask
         return
-    heard_at = Subquery(current_feeds().values("lease__heard_at")[:1])
-    due = waiting.annotate(heard_at=heard_at).filter(due_at__lte=F("heard_at"))
+    due = with_known_until(waiting).filter(due_at__lte=F("known_until"))
     while due.exists():
         with writing():
             locked = due.select_related("kind").select_for_update(skip_locked=True, of=["self"]).order_by("due_at")
-            moments = [_moment(resource, resource.heard_at) for resource in locked[:BATCH]]
+            moments = [_moment(resource, resource.known_until or 0.0) for resource in locked[:BATCH]]
             if judge(moments, rules):
                 announce("sweep")
         if len(moments) < BATCH:
             return
 
 
-def _moment(resource: Resource, now: float) -> Moment:
+def with_known_until(resources: QuerySet[Resource]) -> QuerySet[Resource]:
+    """Time is when the cluster last answered, not the clock: while Limbo is blind, silence proves nothing.
+
+    Nothing more can happen to a deleted object, whose kind may have gone too, so for that the clock will do.
+    """
+    is_over = Q(stage=Stage.DELETED, kind__cluster__captured_until=None)
+    clock = Case(When(is_over, then=Value(time.time())), output_field=FloatField())
+    heard_at = Subquery(current_feeds().values("lease__heard_at")[:1])
+    return resources.annotate(known_until=Coalesce(heard_at, clock))  # type: ignore[no-redef]
+
+
+def judge_imported(rules: Sequence[Rule], clusters: QuerySet[Cluster]) -> None:
+    """At the end of each capture, whatever the thresholds were when it was last judged."""
+    flagged = Anomaly.objects.filter(resolved_at=None).values("resource_id")
+    undecided = Resource.objects.filter(Q(stage=Stage.DELETING) | Q(due_at__isnull=False) | Q(id__in=flagged))
+    for cluster_id, end in clusters.exclude(captured_until=None).values_list("id", "captured_until"):
+        for ids in chunks(list(undecided.filter(kind__cluster_id=cluster_id).values_list("id", flat=True)), BATCH):
+            with writing():
+                resources = Resource.objects.filter(id__in=ids).select_related("kind")
+                judge([_moment(resource, end or 0.0, is_final=True) for resource in resources], rules)
+                announce("import")
+
+
+def _moment(resource: Resource, now: float, *, is_final: bool = False) -> Moment:
     tracked = Tracked(resource.id, resource.uid or "", resource.namespace, resource.name, resource.state)
     now = max(now, resource.state.seen_at)
-    return Moment(tracked, resource.kind.cluster_id, resource.kind.described, resource.state, now, now)
+    return Moment(tracked, resource.kind.cluster_id, resource.kind.described, resource.state, now, now, is_final)

@@ -1,39 +1,109 @@
+import socket
 import tempfile
-from contextlib import suppress
+import threading
+from collections.abc import Callable
+from contextlib import ExitStack, suppress
+from typing import TYPE_CHECKING
 
 import click
 
 from lifecycle.cli import options
+from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import one_line
 
-STUCK_AFTER = 15.0
+if TYPE_CHECKING:
+    from lifecycle.domain.rules.base import RuleSettings
+    from lifecycle.project.data_folder import DataFolder
+    from lifecycle.sandbox.control_plane import ControlPlane
+
+_NAME = "demo"
+_HEAD_START = 45.0  # of the recording, so that something is stuck at once
 
 
 @click.command()
+@click.option("--replay", is_flag=True, help="Play a recording of it, which needs no download and no Linux.")
 @options.host
 @options.port
-def demo(host: str, port: int) -> None:
-    """Watch deletions go wrong on a local control plane.
+def demo(replay: bool, host: str, port: int) -> None:
+    """Watch five deletions go wrong on a local control plane.
 
     It is a real one, fetched once from conda-forge. Nothing that happens on it is kept.
     """
     from lifecycle.project import planning, server
     from lifecycle.project.config import Config
     from lifecycle.project.data_folder import DataFolder
-    from lifecycle.sandbox import tour
+    from lifecycle.project.environment import forget_shared_store
     from lifecycle.sandbox.control_plane import ControlPlane
+    from lifecycle.sandbox.scenarios.demo import STUCK_AFTER
 
-    with (
-        suppress(KeyboardInterrupt),
-        server.listening(host, port) as listener,
-        ControlPlane("demo") as plane,
-        tempfile.TemporaryDirectory(prefix="limbo-demo-") as data,
-        tour.playing(plane.admin),
-    ):
+    forget_shared_store()
+    rules = planning.chosen_rules(Config(), STUCK_AFTER)
+    with suppress(KeyboardInterrupt), server.listening(host, port) as listener, ExitStack() as stack:
+        plane = None
+        try:
+            plane = None if replay else stack.enter_context(ControlPlane(_NAME))
+        except LimboError as error:
+            click.echo(one_line(f"Playing a recording instead, because {error}"), err=True)
+        folder = DataFolder(stack.enter_context(tempfile.TemporaryDirectory(prefix="limbo-demo-")))
+        if plane:
+            _live(plane, folder, listener, rules, stack)
+        else:
+            _recorded(folder, listener, rules, stack)
 
-        def announce(url: str) -> None:
-            click.echo(f"Limbo is at {url} (watching the demo cluster; something will be stuck in half a minute)")
-            click.echo(one_line(f"To join in: kubectl --kubeconfig {plane.kubeconfig} get databases -A"))
 
-        targets = planning.chosen_targets(Config(), str(plane.kubeconfig))
-        server.serve(DataFolder(data), listener, targets, planning.chosen_rules(Config(), STUCK_AFTER), announce)
+def _live(
+    plane: "ControlPlane",
+    folder: "DataFolder",
+    listener: socket.socket,
+    rules: dict[str, "RuleSettings"],
+    stack: ExitStack,
+) -> None:
+    from lifecycle.project import planning, server
+    from lifecycle.project.config import Config
+    from lifecycle.sandbox.kubelet import Kubelet
+    from lifecycle.sandbox.scenarios.demo import scripts
+    from lifecycle.sandbox.scenarios.stage import Stage, playing
+
+    stage = Stage(plane.admin, stack.enter_context(Kubelet(plane)))
+    stack.enter_context(playing(scripts(stage)))
+
+    def raise_curtain(stop: threading.Event) -> None:
+        from lifecycle.store import coverage
+
+        while not stop.wait(0.3):
+            if any(cluster.state is coverage.ClusterState.WATCHING for cluster in coverage.of_clusters()):
+                stage.curtain.set()
+                return
+
+    def announce(url: str) -> None:
+        _in_background(raise_curtain, stack)
+        click.echo(f"Limbo is at {url} (watching the demo cluster; something will be stuck in half a minute)")
+        click.echo(one_line(f"To join in: kubectl --kubeconfig {plane.kubeconfig} get databases -A"))
+
+    server.serve(folder, listener, planning.chosen_targets(Config(), str(plane.kubeconfig)), rules, announce)
+
+
+def _recorded(
+    folder: "DataFolder", listener: socket.socket, rules: dict[str, "RuleSettings"], stack: ExitStack
+) -> None:
+    from lifecycle.domain.rules import enabled_rules
+    from lifecycle.project import server
+    from lifecycle.sandbox.scenarios.demo import RECORDING
+
+    def announce(url: str) -> None:
+        from lifecycle.workers.playback import Playback
+
+        playback = Playback(RECORDING, _NAME, enabled_rules(rules), _HEAD_START)
+        playback.catch_up()
+        _in_background(playback.play, stack)
+        click.echo(f"Limbo is at {url} (playing a recording of the demo cluster)")
+
+    server.serve(folder, listener, [], rules, announce)
+
+
+def _in_background(work: Callable[[threading.Event], None], stack: ExitStack) -> None:
+    stop = threading.Event()
+    thread = threading.Thread(target=work, args=(stop,), daemon=True)
+    thread.start()
+    stack.callback(thread.join, 2)
+    stack.callback(stop.set)

@@ -25,4 +25,4 @@ def find(reader: Reader, named: str, namespace: str | None, contexts: tuple[str,
         choices = sorted({item[field] for item in found})
         if len(choices) > 1:
             raise LimboError(f"{named} is in more than one {field} ({enumeration(choices, 5)}); choose with {advice}")
-    return found[0]
+    return max(found, key=lambda item: item["created_at"] or "")

@@ -1,12 +1,17 @@
 """The flags that several commands share."""
 
+import time
 from collections.abc import Callable
-from typing import Any
+from datetime import UTC, datetime, tzinfo
+from typing import Any, TypeVar
+from zoneinfo import ZoneInfo
 
 import click
 
-from lifecycle.domain.targets import check_namespace
-from lifecycle.domain.times import parse_duration
+from lifecycle.domain.targets import check_cluster_name, check_namespace
+from lifecycle.domain.times import parse_duration, parse_time
+
+T = TypeVar("T", bound=Callable[..., Any])
 
 
 class _Parsed(click.ParamType):  # type: ignore[type-arg]
@@ -21,6 +26,34 @@ class _Parsed(click.ParamType):  # type: ignore[type-arg]
             self.fail(str(error), param, ctx)
 
 
+def _moment(written: str) -> float:
+    moment = time.time() if written == "now" else parse_time(written)
+    if moment is None:
+        raise ValueError(f"{written!r} is not a time; write it like 2026-03-04T10:00:00Z, or now")
+    return moment
+
+
+def _zone(name: str) -> tzinfo | None:
+    if name.lower() in ("utc", "local"):
+        return UTC if name.lower() == "utc" else None
+    try:
+        return datetime.strptime(name, "%z").tzinfo if name[:1] in "+-" else ZoneInfo(name)
+    except (ValueError, KeyError, OSError):
+        raise ValueError(f"{name!r} is not a time zone; write it like Europe/Berlin, +02:00 or local") from None
+
+
+def cluster(default: str) -> Callable[[T], T]:
+    return click.option(
+        "--cluster", type=_Parsed("name", check_cluster_name), help=f"Which cluster it is of. {default}"
+    )
+
+
+saved_at = click.option(
+    "--saved-at", type=_Parsed("time", _moment), help="When the files were saved, or now. Default: their newest time."
+)
+timezone = click.option(
+    "--timezone", type=_Parsed("zone", _zone), default="UTC", help="For log lines that give none. Default: UTC."
+)
 kubeconfig = click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, else ~/.kube/config.")
 contexts = click.option(
     "--context", "contexts", multiple=True, metavar="NAME", help="Repeatable. Default: the current context."

@@ -67,13 +67,13 @@ def _read_once(
     from lifecycle.project import planning
     from lifecycle.project.config import load_config
     from lifecycle.project.data_folder import DataFolder
+    from lifecycle.project.environment import forget_shared_store
     from lifecycle.project.startup import start_django
 
     config = load_config(config_file)
     targets = planning.chosen_targets(config, kubeconfig, contexts, namespaces)
     with tempfile.TemporaryDirectory(prefix="limbo-") as scratch:
-        for name in ("LIMBO_DATABASE_URL", "LIMBO_DATABASE_URL_FILE"):  # a glance must not write to a shared store
-            os.environ.pop(name, None)
+        forget_shared_store()
         start_django(DataFolder(scratch))
         from lifecycle.store import schema
         from lifecycle.workers.plan import Plan

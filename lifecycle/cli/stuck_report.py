@@ -82,6 +82,8 @@ def _print_incident(incident: Item) -> None:
 
 def _caveats(reader: Reader, cluster: Item, namespaces: Sequence[str]) -> list[str]:
     name = cluster["name"]
+    if cluster.get("captured_until"):
+        return [f"{name}: imported from files, which end at {cluster['captured_until']}"]
     if _is_blind(cluster):
         heard = f"; it last answered {since(cluster['heard_at'])} ago" if cluster["heard_at"] else ""
         return [f"{name}: {cluster['error'] or 'not connected yet'}{heard}"]

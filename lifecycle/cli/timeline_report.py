@@ -5,16 +5,16 @@ import click
 from lifecycle.cli.printing import name_of, safe
 from lifecycle.cli.readers import Item
 
-_COLOURS = {"deletion_requested": "yellow", "deleted": "yellow", "gap": "magenta"}
+_COLOURS = {"deletion_requested": "yellow", "deleted": "yellow", "gap": "magenta", "failure": "red"}
 
 
 def report(resource: Item, entries: list[Item], anomalies: list[Item]) -> None:
     state = resource["state"] + ("" if resource["current"] or resource["state"] == "deleted" else ", when last seen")
     click.echo(f"{safe(name_of(resource), bold=True)}  {safe(resource['cluster'], dim=True)}  {safe(state)}\n")
     for entry in entries:
-        when = ("by " if entry["at_is_bound"] else "   ") + entry["at"]
+        when = ("by " if entry["at_is_bound"] else ">= " if entry["at_source"] == "estimate" else "   ") + entry["at"]
         inferred = "  " + safe("[inferred]", "magenta") if entry["inferred"] else ""
-        click.echo(f"{when}  {safe(entry['summary'], _COLOURS.get(entry['type']))}{inferred}")
+        click.echo(f"{when}  {safe(entry['summary'], _COLOURS.get(entry.get('class') or entry['type']))}{inferred}")
         if entry.get("message"):
             click.echo(" " * (len(when) + 4) + safe(entry["message"], dim=True))
     if anomalies:

@@ -1,14 +1,26 @@
 """Timeline entries. A change's fields are its stored form and its API form, so they may be added to, never renamed."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 from typing import ClassVar
 
 import msgspec
 
+from lifecycle.domain.phrases import ErrorClass
+
 
 class TimeSource(StrEnum):
     OBJECT = "object"
     RECEIPT = "receipt"
+    LOG = "log"
+    EVENT = "event"
+    ESTIMATE = "estimate"  # a saved file does not say when, only that it was no earlier
+
+
+class ErrorSource(StrEnum):
+    LOG = "log"
+    EVENT = "event"
+    STATUS = "status"
 
 
 class Condition(msgspec.Struct, frozen=True, gc=False):
@@ -87,6 +99,31 @@ class Gap(Change, frozen=True, gc=False):
     since: str
 
 
+class ReconcileError(Change, frozen=True, gc=False):
+    """A run of one error. Unlike the changes above, it is rewritten as the run grows."""
+
+    type = "reconcile_error"
+    message: str
+    source: ErrorSource
+    error_class: ErrorClass = msgspec.field(name="class")
+    count: int
+    last_at: str
+    terminal: bool = False
+    reason: str = ""
+    reporter: str = ""
+    offsets: list[float] = []  # the newest occurrences, in seconds after the entry's time
+
+
+class EventNoted(Change, frozen=True, gc=False):
+    type = "event"
+    reason: str
+    message: str
+    count: int
+    last_at: str
+    reporter: str = ""
+    warning: bool = False
+
+
 CHANGES: dict[str, type[Change]] = {
     change.type: change
     for change in (
@@ -100,6 +137,8 @@ CHANGES: dict[str, type[Change]] = {
         DeletionRequested,
         Deleted,
         Gap,
+        ReconcileError,
+        EventNoted,
     )
 }
 
@@ -116,4 +155,27 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     @property
     def time_is_bound(self) -> bool:
         """It happened at `at` or some time before."""
-        return self.late and self.at_source is TimeSource.RECEIPT and not isinstance(self.change, FirstSeen | Gap)
+        is_own_time = self.at_source not in (TimeSource.RECEIPT, TimeSource.LOG)
+        return self.late and not is_own_time and not isinstance(self.change, FirstSeen | Gap)
+
+    @property
+    def time_is_known(self) -> bool:
+        return not self.time_is_bound and self.at_source is not TimeSource.ESTIMATE
+
+
+def in_order(timed: Iterable[tuple[int, float, str]]) -> list[int]:
+    """Takes seq, time and its source, by seq. What was watched keeps its order, and the rest falls in by time."""
+    watched, others = [], []
+    for seq, at, source in timed:
+        if source in (TimeSource.LOG, TimeSource.EVENT):
+            others.append((at, seq))
+        else:
+            watched.append((at + (1e-4 if source == TimeSource.ESTIMATE else 0.0), seq))
+    others.sort()
+    # Watched times need not rise, so each of the others follows the last watched entry that is not later than it.
+    order = []
+    for at, seq in reversed(watched):
+        while others and others[-1][0] >= at:
+            order.append(others.pop()[1])
+        order.append(seq)
+    return [*(seq for _, seq in others), *reversed(order)]

@@ -23,3 +23,5 @@ class History(msgspec.Struct, frozen=True):
     state: State
     entries: Mapping[int, Entry]  # by seq; holds at least the state's landmarks
     now: float  # until when the history is known to be complete, which is not always the present
+    open: Mapping[str, int] = {}  # the episodes that are open, by rule, for rules that end later than they begin
+    is_final: bool = False  # an import: no slower source is left to wait for

@@ -7,9 +7,10 @@ AGREEMENT = 2.0
 
 
 class Journal:
-    __slots__ = ("entries", "inferred", "late", "now", "seq")
+    __slots__ = ("clock", "entries", "inferred", "late", "now", "seq")
 
-    def __init__(self, seq: int, now: float, *, late: bool, inferred: bool) -> None:
+    def __init__(self, seq: int, now: float, *, late: bool, inferred: bool, estimated: bool = False) -> None:
+        self.clock = TimeSource.ESTIMATE if estimated else TimeSource.RECEIPT
         self.entries: list[Entry] = []
         self.seq = seq
         self.now = now
@@ -18,13 +19,16 @@ class Journal:
 
     def add(self, change: Change, stated: float | None = None) -> Entry:
         """`stated` is the time that the object itself gives for the change, where it can be believed."""
+        return self._append(change, *self.time_of(stated), self.inferred)
+
+    def time_of(self, stated: float | None) -> tuple[float, TimeSource]:
         if stated is None or stated > self.now or (not self.late and self.now - stated <= AGREEMENT):
-            return self._append(change, self.now, TimeSource.RECEIPT, self.inferred)
-        return self._append(change, stated, TimeSource.OBJECT, self.inferred)
+            return self.now, self.clock
+        return stated, TimeSource.OBJECT
 
     def add_fact(self, change: Change) -> Entry:
         """Something about the watching itself, which is never an inference."""
-        return self._append(change, self.now, TimeSource.RECEIPT, inferred=False)
+        return self._append(change, self.now, self.clock, inferred=False)
 
     def _append(self, change: Change, at: float, source: TimeSource, inferred: bool) -> Entry:
         self.seq += 1

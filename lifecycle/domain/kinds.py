@@ -2,6 +2,15 @@ import msgspec
 
 _EVENT = ("", "Event")
 _NAMESPACE = ("", "Namespace")
+# A CRD's group has a dot, but so have these.
+_BUILT_IN = {
+    f"{name}.k8s.io"
+    for name in (
+        "admissionregistration", "apiextensions", "apiregistration", "authentication", "authorization", "certificates",
+        "coordination", "discovery", "events", "flowcontrol.apiserver", "internal.apiserver", "networking", "node",
+        "rbac.authorization", "resource", "scheduling", "storage", "storagemigration",
+    )
+}  # fmt: skip
 
 
 class Kind(msgspec.Struct, frozen=True):
@@ -22,6 +31,10 @@ class Kind(msgspec.Struct, frozen=True):
     def qualified(self) -> str:
         """The name that kubectl never mistakes for another: `widgets.example.test`."""
         return f"{self.plural}.{self.group}" if self.group else self.plural
+
+    @property
+    def is_custom(self) -> bool:
+        return is_custom_group(self.group)
 
     @property
     def is_event(self) -> bool:
@@ -48,6 +61,10 @@ class Scope(msgspec.Struct, frozen=True):
 
     def __str__(self) -> str:
         return f"{self.kind.qualified} in {self.namespace}" if self.namespace else self.kind.qualified
+
+
+def is_custom_group(group: str) -> bool:
+    return "." in group and group not in _BUILT_IN
 
 
 def title(kind: str, namespace: str, name: str) -> str:

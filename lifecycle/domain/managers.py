@@ -27,6 +27,13 @@ class Managers:
         ]
         return _only_name(owners)
 
+    def show_status_as_part_of_the_object(self) -> bool:
+        """Without a status subresource each status write raises the generation, so status can never catch up."""
+        return any("f:status" in _under(entry, "fieldsV1") and not entry.get("subresource") for entry in self._entries)
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
     def of_spec(self, spec: Any, paths: Iterable[Path]) -> str | None:
         """Changing a value takes sole ownership of it, so the owner of the changed paths is their writer."""
         paths = list(paths)

@@ -8,7 +8,7 @@ MASK = "[masked]"
 _HINTS = ("pass", "pwd", "secret", "token", "key", "bearer", "basic", "://", "eyj", "akia", "asia", "sig", "gh", "xox")
 _WHOLE = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|$)"
-    r"|\beyJ[\w-]{8,}+(?:\.[\w-]*){1,2}"
+    r"|(?<![\w-])eyJ[\w-]{8,}+(?:\.[\w-]*){1,2}"
     r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"
     r"|\bgh[pousr]_\w{20,}|\bgithub_pat_\w{20,}|\bxox[abprs]-[\w-]{10,}"
 )

@@ -20,6 +20,7 @@ class Observation(msgspec.Struct, frozen=True, gc=False):
     snapshot: Snapshot
     at: float
     late: bool = False  # received while catching up, so `at` is only an upper bound
+    estimated: bool = False  # read from a file, so `at` is only a lower bound
 
 
 class FeedState(StrEnum):

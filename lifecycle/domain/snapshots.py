@@ -1,8 +1,8 @@
 """Decodes what the API server sends.
 
-Only the fields named here are ever built, so Secret data and annotations (where kubectl keeps a copy of that data)
-are skipped by the parser. `spec` and `managedFields` stay raw until a change makes them worth reading. Status is
-untyped, because a typed one would refuse the whole object for one odd shape.
+Only the fields named here are ever built, so Secret data is skipped by the parser. `spec`, `managedFields` and
+annotations (where kubectl keeps a copy of that data) stay raw until they are worth reading. Status is untyped,
+because a typed one would refuse the whole object for one odd shape.
 """
 
 import re
@@ -43,6 +43,7 @@ class Metadata(msgspec.Struct, frozen=True, rename="camel", gc=False):
     finalizers: tuple[str, ...] = ()
     owner_references: tuple[Owner, ...] = ()
     managed_fields: msgspec.Raw = _ABSENT
+    annotations: msgspec.Raw = _ABSENT
 
 
 class Snapshot(msgspec.Struct, frozen=True, rename="camel", gc=False):
@@ -94,8 +95,15 @@ class Page(msgspec.Struct, Generic[T], frozen=True):
 class Decoder:
     def __init__(self, shape: type[Snapshot] = Snapshot) -> None:
         self._shape = shape
+        self._object = msgspec.json.Decoder(shape)
         self._event = msgspec.json.Decoder(WatchEvent[shape])  # type: ignore[valid-type]
         self._page = msgspec.json.Decoder(Page[shape])  # type: ignore[valid-type]
+
+    def one(self, body: bytes) -> Snapshot:
+        try:
+            return self._object.decode(body)
+        except (ValueError, RecursionError, msgspec.MsgspecError):
+            return self.object(body)
 
     def event(self, line: bytes) -> WatchEvent[Snapshot]:
         try:

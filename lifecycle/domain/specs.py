@@ -5,12 +5,13 @@ Each leaf is kept as a keyed hash, so that a stolen database does not allow shor
 
 import hashlib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import msgspec
 
 MAX_DEPTH = 10  # deeper changes are reported at this depth
+PAUSE_FIELDS = ("suspend", "paused")
 _KEY_LIMIT = 128
 _canonical = msgspec.json.Encoder(order="sorted").encode
 
@@ -46,14 +47,25 @@ class SpecHasher:
 
 def leaves_of(value: Any, name: str = "spec", path: Path = ()) -> Iterator[tuple[str, Path, Any]]:
     """Every leaf with its display name and path. A list of plain values is one leaf."""
-    if len(path) < MAX_DEPTH and value and isinstance(value, dict):
-        for key, child in value.items():
-            yield from leaves_of(child, f"{name}.{key[:_KEY_LIMIT]}", (*path, key))
-    elif len(path) < MAX_DEPTH and value and isinstance(value, list) and isinstance(value[0], dict):
-        for index, child in enumerate(value):
-            yield from leaves_of(child, f"{name}[{index}]", (*path, index))
+    if (branches := branches_of(value, path)) is not None:
+        for step, child in branches:
+            label = f"{name}.{step[:_KEY_LIMIT]}" if isinstance(step, str) else f"{name}[{step}]"
+            yield from leaves_of(child, label, (*path, step))
     elif value is not None:
         yield name, path, value
+
+
+def branches_of(value: Any, path: Path) -> Iterable[tuple[Any, Any]] | None:
+    """None for a leaf."""
+    if not value or len(path) >= MAX_DEPTH:
+        return None
+    if isinstance(value, dict):
+        return value.items()
+    return enumerate(value) if isinstance(value, list) and isinstance(value[0], dict) else None
+
+
+def is_paused(spec: Any) -> bool:
+    return isinstance(spec, dict) and any(spec.get(key) is True for key in PAUSE_FIELDS)
 
 
 def changed_names(old: SpecHashes, new: SpecHashes) -> list[str]:

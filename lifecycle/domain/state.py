@@ -4,9 +4,15 @@ from enum import StrEnum
 
 import msgspec
 
-from lifecycle.domain.entries import Condition
+from lifecycle.domain.churn import Churn
+from lifecycle.domain.entries import Condition, ErrorSource, ReconcileError, TimeSource
+from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.references import Reference
 from lifecycle.domain.snapshots import Owner
+from lifecycle.domain.tallies import Tally
+from lifecycle.domain.times import format_time
+
+REMEMBERED = 20  # how many turns of a condition, or returns of a name, are kept for the rules to count
 
 
 class Stage(StrEnum):
@@ -22,6 +28,7 @@ class Signal(msgspec.Struct, frozen=True, array_like=True, gc=False):
     reason: str
     message: str
     seq: int  # the entry that gave it this value
+    turns: tuple[float, ...] = ()  # when a condition last changed status
 
 
 class Finalizer(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -29,10 +36,59 @@ class Finalizer(msgspec.Struct, frozen=True, array_like=True, gc=False):
     seq: int
 
 
-class Deletion(msgspec.Struct, frozen=True, gc=False):
+class Landmark(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    seq: int
+    at: float
+
+
+class Deletion(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     requested_at: float
     deadline: float  # the deletionTimestamp: the request plus any grace period
     seq: int
+    stated_at: float | None = None  # the request by the object's own account, which is cut to the second
+    # How things stood when it was requested:
+    edit: Landmark | None = None
+    lagging_since: float | None = None
+    faults: tuple[str, ...] = ()
+
+
+class Fault(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """An error that the status shows now."""
+
+    mark: int  # changes when it is reported again
+    fingerprint: str
+    since: float
+    cleanup: bool
+    is_failure: bool
+    attempts: int
+
+
+class Run(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True, gc=False):
+    """One error, from one source, for as long as it kept coming."""
+
+    seq: int = 0
+    source: ErrorSource
+    error_class: ErrorClass
+    fingerprint: str
+    message: str
+    tally: Tally
+    timing: TimeSource
+    late: bool = False
+    cleanup: bool = False  # it came after the deletion request
+    terminal: bool = False
+    reason: str = ""
+    reporter: str = ""
+    ended_at: float | None = None  # when the controller was seen to recover
+
+    @property
+    def is_failure(self) -> bool:
+        return self.error_class is ErrorClass.FAILURE
+
+    def change(self, at: float) -> ReconcileError:
+        tally = self.tally
+        offsets = [round(max(time - at, 0.0), 3) for time in tally.times] if tally.count > 1 else []
+        said = self.message, self.source, self.error_class, tally.count, format_time(max(tally.last, at))
+        return ReconcileError(*said, self.terminal, self.reason, self.reporter, offsets)
 
 
 class State(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
@@ -54,6 +110,15 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     observed_generation: int | None = None
     lagging_since: float | None = None  # since when observedGeneration has been behind
     quiet_writes: int = 0  # writes that added no entry
+    churn: Churn | None = None
+    paused: bool = False  # its spec suspends reconciliation
+    edit: Landmark | None = None  # the last change to its spec
+    release: Landmark | None = None  # the last removal of a controller's finalizer during deletion
+    released: tuple[str, ...] = ()  # those finalizers
+    recreated: tuple[float, ...] = ()  # when its name came back, the last time as this object
+    faults: dict[str, Fault] = {}
+    runs: tuple[Run, ...] = ()
+    recovered_at: float | None = None
 
     @property
     def stage(self) -> Stage:
@@ -68,8 +133,21 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     def landmarks(self) -> set[int]:
         """The entries that explain this state, however old they are."""
-        held = [*self.conditions.values(), *self.phases.values(), *self.finalizers.values(), self.deletion]
-        return {item.seq for item in held if isinstance(item, Signal | Finalizer | Deletion)}
+        held: list[object] = [*self.conditions.values(), *self.phases.values(), *self.finalizers.values()]
+        held += [self.deletion, self.edit, self.release, self.deletion and self.deletion.edit]
+        return {item.seq for item in held if isinstance(item, Signal | Finalizer | Deletion | Landmark)}
+
+    @property
+    def is_hearsay(self) -> bool:
+        """The object itself was never seen: only logs speak of it."""
+        return not self.seen_at
+
+
+def is_controllers(finalizer: str) -> bool:
+    """Kubernetes' own finalizers order a deletion, and have nothing of theirs to clean up."""
+    return finalizer not in ("foregroundDeletion", "orphan", "kubernetes") and not finalizer.endswith(
+        ("/pvc-protection", "/pv-protection", "/job-tracking")
+    )
 
 
 def listed(conditions: dict[str, Signal]) -> list[Condition]:

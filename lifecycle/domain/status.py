@@ -18,13 +18,15 @@ _PHASE = re.compile(r"\w[\w .:/()-]{0,63}")  # anything longer is a payload or p
 _SPELLINGS = {"true": "True", "false": "False", "unknown": "Unknown"}
 
 
-class Reading(msgspec.Struct, frozen=True, gc=False):
+class Reading(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """A condition or phase as the object states it. Its free text has not been cleaned yet."""
 
     value: str
     reason: Any = None
     message: Any = None
     since: Any = None
+    renewed: Any = None
+    operation: Any = None  # what a phase is the state of
 
 
 def read_status(status: Any) -> tuple[dict[str, Reading], dict[str, Reading]]:
@@ -78,7 +80,9 @@ def _add_conditions(conditions: dict[str, Reading], prefix: str, listed: Any) ->
         if value not in ("True", "False"):
             value = _odd_status(item, kind)
         # Where a type repeats, the list is a history and its last item is the present.
-        conditions[name] = Reading(value, item.get("reason"), item.get("message"), item.get("lastTransitionTime"))
+        conditions[name] = Reading(
+            value, item.get("reason"), item.get("message"), item.get("lastTransitionTime"), item.get("lastUpdateTime")
+        )
 
 
 def _odd_status(item: dict[str, Any], kind: str) -> str:
@@ -114,4 +118,6 @@ def _add_phase(phases: dict[str, Reading], path: str, value: Any, siblings: dict
         value = "true" if value else "false"
     if isinstance(value, str) and _PHASE.fullmatch(value) and len(phases) < MAX_SIGNALS:
         said = siblings.get("message") or siblings.get("description") or siblings.get("reason")
-        phases[text.word(path)] = Reading(value, message=said)
+        phases[text.word(path)] = Reading(
+            value, message=said, renewed=siblings.get("lastUpdateTime"), operation=siblings.get("type")
+        )

@@ -5,6 +5,16 @@ import msgspec
 
 from lifecycle.domain.kinds import Kind
 
+MAX_LOG_PODS = 50
+
+
+class LogSource(msgspec.Struct, frozen=True):
+    """Pods whose logs the user wants followed."""
+
+    selector: str
+    namespace: str = ""
+    container: str = ""
+
 
 class Target(msgspec.Struct, frozen=True):
     """A cluster to watch, and how to reach it. Without kubeconfig files, the pod's own account is used."""
@@ -15,6 +25,8 @@ class Target(msgspec.Struct, frozen=True):
     namespaces: tuple[str, ...] = ()
     home_namespace: str = "default"  # tried when a kind may not be read cluster-wide
     shards: int = 1
+    logs: tuple[LogSource, ...] = ()
+    max_log_pods: int = MAX_LOG_PODS
 
     def shard_of(self, group: str, kind: str = "") -> int:
         return zlib.crc32(f"{group}/{kind}".encode()) % self.shards
@@ -37,6 +49,12 @@ class Fingerprint(msgspec.Struct, frozen=True):
 
 def cluster_name(context: str) -> str:
     return re.sub(r"[^A-Za-z0-9._-]+", "-", context).strip("-.")[:200] or "cluster"
+
+
+def check_cluster_name(name: str) -> str:
+    if name != cluster_name(name):
+        raise ValueError(f"{name!r} is not a cluster name; use letters, digits and ._- as in {cluster_name(name)!r}")
+    return name
 
 
 def check_namespace(name: str) -> str:

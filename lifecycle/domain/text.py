@@ -27,6 +27,11 @@ def one_line(value: object) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in " ".join(str(value).split()))
 
 
+def gist(said: str, limit: int = 200) -> str:
+    """A message's first line, to quote in a sentence."""
+    return _cut(said.strip().partition("\n")[0].rstrip(". "), limit)
+
+
 def enumeration(names: Sequence[str], most: int = 3) -> str:
     """`a`, `a and b`, or `a, b, c and 4 more`."""
     shown = list(names) if len(names) <= most else [*names[:most], f"{len(names) - most} more"]
@@ -40,4 +45,6 @@ def counted(number: int, noun: str) -> str:
 def _cut(value: str, limit: int) -> str:
     if len(value) > limit:
         value = value[: limit - 1] + "…"
+    if not value.isascii():  # JSON can spell half a surrogate pair, which no database takes
+        value = value.encode(errors="replace").decode()
     return value.replace("\x00", "\ufffd")  # PostgreSQL cannot store NUL

@@ -6,17 +6,30 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from lifecycle.domain import entries, text
+from lifecycle.domain import entries, signals, text, troubles
+from lifecycle.domain.churn import Churn, essence_of
 from lifecycle.domain.entries import Entry
 from lifecycle.domain.journal import Journal
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.managers import Managers
 from lifecycle.domain.observations import Observation, Sighting
-from lifecycle.domain.references import Reference, references_in
+from lifecycle.domain.outlines import Outline, outline
+from lifecycle.domain.references import references_in
+from lifecycle.domain.runs import Runs
 from lifecycle.domain.snapshots import Snapshot, is_at_most, loose
-from lifecycle.domain.specs import SpecHasher, SpecHashes, changed_names, leaves_of
-from lifecycle.domain.state import Deletion, Finalizer, Signal, State, listed
-from lifecycle.domain.status import Reading, observed_generation, read_status
+from lifecycle.domain.specs import SpecHasher, SpecHashes, changed_names, is_paused, leaves_of
+from lifecycle.domain.state import (
+    REMEMBERED,
+    Deletion,
+    Fault,
+    Finalizer,
+    Landmark,
+    Signal,
+    State,
+    is_controllers,
+    listed,
+)
+from lifecycle.domain.status import Reading
 from lifecycle.domain.times import format_time, parse_time
 
 MAX_PATHS = 25
@@ -59,6 +72,14 @@ class Comparer:
         return entries.Gap(format_time(max(seen_at, self.complete_at or 0.0)))
 
 
+def as_successor(first: Step, before: State) -> Step:
+    """An object's first step, when another had its name before it."""
+    birth = first.entries[0]
+    if not isinstance(birth.change, entries.Created) or not birth.time_is_known:
+        return first
+    return replace(first, state=replace(first.state, recreated=(*before.recreated[1 - REMEMBERED :], birth.at)))
+
+
 def _is_known(old: State, seen: Observation) -> bool:
     version = seen.snapshot.metadata.resource_version
     if seen.sighting in (Sighting.LISTED, Sighting.POLLED):
@@ -75,14 +96,24 @@ def _end(state: State, journal: Journal) -> State:
         request = journal.add(entries.DeletionRequested())
         deletion = Deletion(request.at, request.at, request.seq)
     # The write that removes the last finalizer is never stored: DELETED arrives still listing it.
-    for name, finalizer in state.finalizers.items():
-        journal.add(entries.FinalizerRemoved(name, finalizer.manager))
+    state = _release(replace(state, deletion=deletion), state.finalizers, journal)
     end = journal.add(entries.Deleted())
-    return replace(state, seq=end.seq, seen_at=journal.now, deletion=deletion, deleted_at=end.at, finalizers={})
+    return replace(state, seq=end.seq, seen_at=journal.now, deleted_at=end.at, finalizers={})
+
+
+def _release(state: State, removed: dict[str, Finalizer], journal: Journal) -> State:
+    theirs = {}
+    for name, finalizer in removed.items():
+        entry = journal.add(entries.FinalizerRemoved(name, finalizer.manager))
+        if state.deletion and is_controllers(name):
+            theirs[name] = Landmark(entry.seq, entry.at)
+    if not theirs:
+        return replace(state, seq=journal.seq)
+    return replace(state, seq=journal.seq, release=next(iter(theirs.values())), released=tuple(theirs))
 
 
 class _Transition:
-    __slots__ = ("_managers", "comparer", "is_new", "journal", "meta", "old", "seen")
+    __slots__ = ("_managers", "comparer", "edit", "is_new", "journal", "meta", "old", "seen")
 
     def __init__(self, comparer: Comparer, old: State | None, seen: Observation) -> None:
         self.comparer = comparer
@@ -101,7 +132,9 @@ class _Transition:
             seen.at,
             late=seen.late or unwatched,
             inferred=converted or (unwatched and (missed_creation or not self.is_new)),
+            estimated=seen.estimated,
         )
+        self.edit = self.old.edit
 
     @property
     def managers(self) -> Managers:
@@ -113,30 +146,31 @@ class _Transition:
         old, meta, journal, snapshot = self.old, self.meta, self.journal, self.seen.snapshot
         first_seq = journal.seq
         created_at = old.created_at or parse_time(meta.creation_timestamp)
-        read_conditions, read_phases = read_status(snapshot.status)
+        found = outline(self.comparer.kind.key, snapshot)
         if self.is_new:
-            conditions, phases = self._appear(created_at, read_conditions, read_phases)
+            conditions, phases = self._appear(created_at, found)
         else:
             conditions, phases = old.conditions, old.phases
             if self.seen.sighting is Sighting.LISTED:
                 journal.add_fact(self.comparer.gap_after(old.seen_at))
 
         digest = self.comparer.spec_digest(snapshot)
-        spec, references = self._spec(old_spec) if digest != old.spec_digest else (None, old.references)
+        hashes, references, paused = None, old.references, old.paused
+        if digest != old.spec_digest:
+            spec = loose(snapshot.spec)
+            hashes, references, paused = self._spec(spec, old_spec), references_in(spec), is_paused(spec)
         finalizers = self._add_finalizers(self._finalizer_names())
 
         if old.deletion is None and meta.deletion_timestamp and not self.is_new:
-            conditions = self._conditions_before_deletion(read_conditions)
+            conditions = self._conditions_before_deletion(found.conditions)
         deletion = self._deletion()
         if not self.is_new:
-            conditions = self._conditions(conditions, read_conditions)
-            phases = self._phases(read_phases)
-        for name, finalizer in old.finalizers.items():
-            if name not in finalizers:
-                journal.add(entries.FinalizerRemoved(name, finalizer.manager))
+            conditions = self._conditions(conditions, found.conditions)
+            phases = signals.compare_phases(old.phases, found.phases, journal)
+        faults, runs = self._errors(found, conditions, phases, deletion)
 
-        observed = observed_generation(snapshot.status)
-        lags = observed is not None and observed < meta.generation
+        removed = {name: held for name, held in old.finalizers.items() if name not in finalizers}
+        is_quiet = journal.seq == first_seq and not removed and self.seen.sighting is Sighting.MODIFIED
         state = State(
             seq=journal.seq,
             version=meta.resource_version,
@@ -152,21 +186,30 @@ class _Transition:
             references=references,
             spec_digest=digest,
             generation=meta.generation,
-            observed_generation=observed,
-            lagging_since=(old.lagging_since or journal.now) if lags else None,
-            quiet_writes=old.quiet_writes + (journal.seq == first_seq and self.seen.sighting is Sighting.MODIFIED),
+            observed_generation=found.observed_generation,
+            lagging_since=self._lagging_since(found.observed_generation),
+            quiet_writes=old.quiet_writes + is_quiet,
+            churn=self._churn(found, is_quiet=is_quiet),
+            paused=paused,
+            edit=self.edit,
+            release=old.release,
+            released=old.released,
+            recreated=old.recreated,
+            faults=faults,
+            runs=runs.runs,
+            recovered_at=runs.recovered_at,
         )
+        if removed:
+            state = _release(state, removed, journal)
         if self.seen.sighting is Sighting.DELETED:
             state = _end(state, journal)
-        return Step(state, journal.entries, spec)
+        return Step(state, journal.entries, hashes)
 
-    def _appear(
-        self, created_at: float | None, read_conditions: dict[str, Reading], read_phases: dict[str, Reading]
-    ) -> tuple[dict[str, Signal], dict[str, Signal]]:
+    def _appear(self, created_at: float | None, read: Outline) -> tuple[dict[str, Signal], dict[str, Signal]]:
         """What is true at first sight is one entry, not a transition each."""
         journal = self.journal
-        conditions = {name: _signal(reading, journal.seq + 1) for name, reading in read_conditions.items()}
-        phases = {path: _signal(reading, journal.seq + 1) for path, reading in read_phases.items()}
+        conditions = signals.as_found(read.conditions, journal.seq + 1)
+        phases = signals.as_found(read.phases, journal.seq + 1)
         found = listed(conditions), {path: signal.value for path, signal in phases.items()}
         if self.seen.sighting is Sighting.ADDED or journal.inferred:
             journal.add(entries.Created(*found), created_at)
@@ -176,26 +219,29 @@ class _Transition:
             journal.add_fact(self.comparer.gap_after(created_at or 0.0))
         return conditions, phases
 
-    def _spec(self, old_spec: Callable[[], SpecHashes | None]) -> tuple[SpecHashes, tuple[Reference, ...]]:
+    def _spec(self, spec: Any, old_spec: Callable[[], SpecHashes | None]) -> SpecHashes:
         kind = self.comparer.kind
-        spec = loose(self.seen.snapshot.spec)
         if kind.is_namespace and isinstance(spec, dict):
             spec = {key: value for key, value in spec.items() if key != "finalizers"}
         hashes = self.comparer.hasher.hashes(spec, kind.version)
         # With the same generation nobody wrote the spec: the server has started to fill in a default.
         if not self.is_new and not 0 < self.meta.generation == self.old.generation:
             self._spec_change(spec, old_spec() or replace(hashes, leaves={}), hashes)
-        return hashes, references_in(spec)
+        return hashes
 
     def _spec_change(self, spec: Any, old: SpecHashes, new: SpecHashes) -> None:
         if old.basis != new.basis:  # only the generation can tell, and a deletion request raises it too
             requested = bool(self.meta.deletion_timestamp) and self.old.deletion is None
             if self.meta.generation > self.old.generation + requested:
-                self.journal.add(entries.SpecChanged(["spec"], None))
+                self._note_edit(entries.SpecChanged(["spec"], None))
         elif names := changed_names(old, new):
             shown = names[:MAX_PATHS]
             manager = self.managers.of_spec(spec, (path for name, path, _ in leaves_of(spec) if name in shown))
-            self.journal.add(entries.SpecChanged(list(map(text.word, shown)), manager, len(names) - len(shown)))
+            self._note_edit(entries.SpecChanged(list(map(text.word, shown)), manager, len(names) - len(shown)))
+
+    def _note_edit(self, change: entries.SpecChanged) -> None:
+        entry = self.journal.add(change)
+        self.edit = Landmark(entry.seq, entry.at)
 
     def _finalizer_names(self) -> tuple[str, ...]:
         if not self.comparer.kind.is_namespace:
@@ -226,7 +272,8 @@ class _Transition:
             return replace(self.old.deletion, deadline=deadline)
         requested_at = self._requested_at()
         request = self.journal.add(entries.DeletionRequested(round(deadline - requested_at)), requested_at)
-        return Deletion(request.at, deadline, request.seq)
+        faults = tuple(fault.fingerprint for fault in self.old.faults.values())
+        return Deletion(request.at, deadline, request.seq, requested_at, self.edit, self.old.lagging_since, faults)
 
     def _conditions_before_deletion(self, readings: dict[str, Reading]) -> dict[str, Signal]:
         """When one observation shows both, a change counts as following the request only if it says so itself."""
@@ -237,50 +284,46 @@ class _Transition:
         return self._conditions(old, earlier)
 
     def _conditions(self, old: dict[str, Signal], readings: dict[str, Reading]) -> dict[str, Signal]:
-        conditions = {}
-        for name, reading in readings.items():
-            was = old.get(name)
-            if was and (was.value, was.reason, was.message) == (
-                reading.value,
-                reading.reason or "",
-                reading.message or "",
-            ):
-                conditions[name] = was
-                continue
-            turned = was is None or was.value != reading.value
-            now = _signal(reading, self.journal.seq + 1 if was is None or turned else was.seq)
-            if was is None or turned or was.reason != now.reason:
-                change = entries.ConditionChanged(name, was.value if was else None, now.value, now.reason, now.message)
-                self.journal.add(change, self._stated(reading) if turned else None)
-            conditions[name] = now
-        for name, was in old.items():
-            if name not in readings:
-                self.journal.add(entries.ConditionChanged(name, was.value, None, "", ""))
-        return conditions
-
-    def _stated(self, reading: Reading) -> float | None:
-        """Controllers forget to move lastTransitionTime, so it is used only when there is nothing better."""
-        if not self.journal.late:
-            return None
-        stated = parse_time(reading.since)
         earliest = max(self.old.created_at or 0.0, (self.comparer.complete_at or self.old.seen_at) - 1)
-        return stated if stated is not None and stated >= earliest else None
+        return signals.compare_conditions(old, readings, self.journal, earliest)
 
-    def _phases(self, readings: dict[str, Reading]) -> dict[str, Signal]:
-        phases = {}
-        for path, reading in readings.items():
-            was = self.old.phases.get(path)
-            if was is not None and was.value == reading.value:
-                phases[path] = was if was.message == (reading.message or "") else _signal(reading, was.seq)
-            else:
-                now = phases[path] = _signal(reading, self.journal.seq + 1)
-                self.journal.add(entries.StatusChanged(path, was.value if was else None, now.value, now.message))
-        for path, was in self.old.phases.items():
-            if path not in readings:
-                self.journal.add(entries.StatusChanged(path, was.value, None, ""))
-        return phases
+    def _errors(
+        self, found: Outline, conditions: dict[str, Signal], phases: dict[str, Signal], deletion: Deletion | None
+    ) -> tuple[dict[str, Fault], Runs]:
+        old, journal = self.old, self.journal
+        runs = Runs(old.runs, old.recovered_at, journal)
+        if deletion and not old.deletion:
+            runs.split_at(deletion)
+        if not found.complaints:
+            if self.is_new:
+                runs.recovered_at = troubles.well_since(found.conditions, journal.now)
+            elif recovery := troubles.recovery(self.comparer.kind.key, old, conditions, phases, journal):
+                runs.recover(recovery[0], wholly=recovery[1])
+            return {}, runs
+        # A state stored before errors were read has none, though its signals may show that one is old.
+        was, now = old.conditions | old.phases, conditions | phases
+        changed = {path for path in found.complaints if path in old.faults or was.get(path, 0) != now.get(path)}
+        return troubles.follow(
+            old.faults, found.complaints, deletion, runs, journal, changed if old.deletion else ()
+        ), runs
 
+    def _lagging_since(self, observed: int | None) -> float | None:
+        old = self.old
+        if observed is None or observed >= self.meta.generation:
+            return None
+        if old.lagging_since and observed == old.observed_generation:
+            return old.lagging_since
+        if self.managers.show_status_as_part_of_the_object():
+            return None
+        # Only managedFields give a saved object the time of its last spec change.
+        return None if self.seen.estimated and not self.managers else self.journal.now
 
-def _signal(reading: Reading, seq: int) -> Signal:
-    # Some controllers put whole sentences, credentials and all, in `reason`.
-    return Signal(reading.value, text.word(text.message(reading.reason)), text.message(reading.message), seq)
+    def _churn(self, found: Outline, *, is_quiet: bool) -> Churn | None:
+        churn, seen = self.old.churn, self.seen
+        if not is_quiet:
+            return churn and replace(churn, essence=b"")
+        essence = essence_of(seen.snapshot, self.comparer.hasher) if found.essence is None else found.essence
+        if not essence or self.comparer.kind.key == _LEASE:
+            return churn
+        is_timed = seen.at > self.old.seen_at if seen.estimated else not seen.late
+        return (churn or Churn()).after(essence, round(seen.at, 3) if is_timed else None)

@@ -1,7 +1,10 @@
 """One sentence for each change, shared by pages, the terminal and evidence."""
 
 from lifecycle.domain import entries, text
+from lifecycle.domain.state import Run
 from lifecycle.domain.times import format_duration, parse_time
+
+_PLACES = {"log": "in the log", "event": "in an Event", "status": "in status"}
 
 
 def describe(entry: entries.Entry) -> str:
@@ -29,8 +32,29 @@ def describe(entry: entries.Entry) -> str:
         case entries.Gap():
             length = format_duration(entry.at - (parse_time(change.since) or entry.at))
             return f"gap: not watched for {length}, so steps may be missing"
+        case entries.ReconcileError():
+            return _error(change, entry.at)
+        case entries.EventNoted():
+            said = f"{'Warning ' if change.warning else ''}Event {change.reason}".strip()
+            return said + (f" from {change.reporter}" if change.reporter else "") + _repeats(change, entry.at)
         case _:
             return change.type
+
+
+def describe_run(run: Run) -> str:
+    return _error(run.change(run.tally.first), run.tally.first)
+
+
+def _error(error: entries.ReconcileError, at: float) -> str:
+    said = f"{'terminal ' if error.terminal else ''}{error.error_class} {_PLACES[error.source]}"
+    return said + _aside(error.reason) + _repeats(error, at)
+
+
+def _repeats(change: entries.ReconcileError | entries.EventNoted, at: float) -> str:
+    if change.count == 1:
+        return ""
+    length = (parse_time(change.last_at) or at) - at
+    return f", {change.count:,} times" + (f" in {format_duration(length)}" if length > 0.001 else "")
 
 
 def _turn(before: str | None, to: str | None) -> str:

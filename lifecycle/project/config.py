@@ -12,11 +12,12 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.rules import RULES
 from lifecycle.domain.rules.base import Severity
-from lifecycle.domain.targets import check_namespace, cluster_name
+from lifecycle.domain.targets import MAX_LOG_PODS, check_cluster_name, check_namespace
 from lifecycle.domain.times import parse_duration
 from lifecycle.sources.yaml_files import read_yaml
 
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
+_Duration = Annotated[float, BeforeValidator(lambda value: parse_duration(str(value)))]
 
 
 def _refuse_unknown(keys: Iterable[object], known: Iterable[str]) -> None:
@@ -25,12 +26,6 @@ def _refuse_unknown(keys: Iterable[object], known: Iterable[str]) -> None:
         if key not in known:
             nearest = difflib.get_close_matches(str(key), known, n=1, cutoff=0)[0]
             raise ValueError(f"unknown key {str(key)!r}; the nearest known one is {nearest!r}")
-
-
-def _check_name(name: str) -> str:
-    if name != cluster_name(name):
-        raise ValueError(f"{name!r} is not a cluster name; use letters, digits and ._- as in {cluster_name(name)!r}")
-    return name
 
 
 class _Section(BaseModel):
@@ -47,18 +42,34 @@ class _Section(BaseModel):
         return {key: value for key, value in given.items() if value is not None}  # `rules:` with nothing under it
 
 
+class LogConfig(_Section):
+    namespace: Annotated[str, AfterValidator(check_namespace)] | None = None
+    selector: str = ""
+    container: str = ""
+
+    @model_validator(mode="after")
+    def _is_narrowed(self) -> Self:
+        if not self.namespace and not self.selector.strip():
+            raise ValueError("give a namespace or a selector; Limbo does not follow every Pod")
+        return self
+
+
 class ClusterConfig(_Section):
-    name: Annotated[str, AfterValidator(_check_name)] | None = None
+    name: Annotated[str, AfterValidator(check_cluster_name)] | None = None
     kubeconfig: str | None = None
     context: str | None = None
     namespaces: list[Annotated[str, AfterValidator(check_namespace)]] = []
     shards: int = Field(1, ge=1, le=64)
+    logs: list[LogConfig] = []
+    max_log_pods: int = Field(MAX_LOG_PODS, ge=0, le=1000)
 
 
 class RuleConfig(_Section):
     enabled: bool = True
     severity: Severity | None = None
-    after: Annotated[float, BeforeValidator(lambda value: parse_duration(str(value)))] | None = None
+    after: _Duration | None = None
+    count: int | None = Field(None, ge=1)
+    within: Annotated[_Duration, Field(gt=0)] | None = None
 
 
 class Config(_Section):
@@ -72,8 +83,14 @@ class Config(_Section):
         except ValueError as error:
             raise ValueError(f"rules: {error}") from None
         for name, rule in self.rules.items():
-            if rule.after is not None and RULES[name].after is None:
-                raise ValueError(f"rules.{name}.after: this rule does not wait for anything")
+            defaults = RULES[name]
+            own = [key for key in ("count", "after", "within") if getattr(defaults, key) is not None]
+            for key in ("count", "after", "within"):
+                if getattr(rule, key) is not None and key not in own:
+                    has = f"takes {' and '.join(own)}" if own else "does not wait for anything, and counts nothing"
+                    raise ValueError(f"rules.{name}.{key}: this rule {has}")
+            if rule.count and defaults.most and rule.count > defaults.most:
+                raise ValueError(f"rules.{name}.count: it should be at most {defaults.most}")
         return self
 
 

@@ -67,6 +67,21 @@ class DataFolder:
             (self.path / _ADDRESS).unlink(missing_ok=True)
             lock.release()
 
+    @contextmanager
+    def migrating(self) -> Iterator[None]:
+        self.prepare()
+        with filelock.FileLock(self.path / f"{_STORE}.migrating", mode=0o600):
+            yield
+
+    def is_served(self) -> bool:
+        if not (self.path / _ADDRESS).exists():  # or trying the lock could turn away a `serve` that is starting
+            return False
+        try:
+            with filelock.FileLock(self.path / _LOCK, mode=0o600, blocking=False):
+                return False
+        except filelock.Timeout:
+            return True
+
     def note_address(self, url: str) -> None:
         with self._explained():
             (self.path / _ADDRESS).touch(0o600)

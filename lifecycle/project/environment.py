@@ -17,3 +17,9 @@ def secret(name: str) -> str | None:
         raise LimboError(f"cannot read {name}_FILE {file}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise LimboError(f"{name}_FILE {file} is not UTF-8 text") from error
+
+
+def forget_shared_store() -> None:
+    """For a command whose record is thrown away, and must not land in a team's database."""
+    for name in ("LIMBO_DATABASE_URL", "LIMBO_DATABASE_URL_FILE"):
+        os.environ.pop(name, None)

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.rules.base import RuleSettings
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion
-from lifecycle.domain.targets import Target
+from lifecycle.domain.targets import LogSource, Target
 from lifecycle.project.config import ClusterConfig, Config
 from lifecycle.sources.kubeconfig import resolve
 
@@ -39,4 +39,6 @@ def _configured(config: Config, context: str) -> ClusterConfig:
 def _target(cluster: ClusterConfig, kubeconfig: str | None, namespaces: Sequence[str]) -> Target:
     target = resolve(cluster.kubeconfig or kubeconfig, cluster.context)
     chosen = tuple(dict.fromkeys(namespaces or cluster.namespaces))
+    logs = tuple(LogSource(item.selector, item.namespace or "", item.container) for item in cluster.logs)
+    target = replace(target, logs=logs, max_log_pods=cluster.max_log_pods)
     return replace(target, name=cluster.name or target.name, namespaces=chosen, shards=cluster.shards)

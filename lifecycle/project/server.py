@@ -9,6 +9,7 @@ import uvicorn
 
 from lifecycle.domain.addresses import is_loopback
 from lifecycle.domain.errors import LimboError
+from lifecycle.domain.rules import enabled_rules
 from lifecycle.domain.rules.base import RuleSettings
 from lifecycle.domain.targets import Target
 from lifecycle.project.data_folder import DataFolder
@@ -44,10 +45,15 @@ def serve(
 ) -> None:
     """Until Ctrl-C or SIGTERM. The caller holds the folder's lock."""
     start_django(folder)
+    from lifecycle.analysis.sweep import judge_imported
     from lifecycle.project.asgi import application
     from lifecycle.store import leases, schema
+    from lifecycle.store.models import Cluster
 
-    schema.migrate()
+    with folder.migrating():
+        schema.migrate()
+    if rules:  # otherwise an import keeps the thresholds that it was given
+        judge_imported(enabled_rules(rules), Cluster.objects.all())
     plan = Plan(f"{socket.gethostname()}:{folder.path}", targets, rules)
     leases.prepare(plan.targets, plan.holder)  # before the first page, which must not believe the last run's states
     host, port = listener.getsockname()[:2]

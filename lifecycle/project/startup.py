@@ -2,6 +2,7 @@ import os
 
 import django
 
+from lifecycle.domain.errors import LimboError
 from lifecycle.project.data_folder import DataFolder
 
 
@@ -10,3 +11,14 @@ def start_django(folder: DataFolder) -> None:
     os.environ["LIMBO_DATA_DIR"] = str(folder.path)
     os.environ["DJANGO_SETTINGS_MODULE"] = "lifecycle.project.settings"
     django.setup()
+
+
+def open_store(folder: DataFolder) -> None:
+    """For a command that writes: the store is made or brought up to date."""
+    start_django(folder)
+    from lifecycle.store import schema
+
+    with folder.migrating():
+        if schema.is_behind() and folder.is_served():
+            raise LimboError(f"an older Limbo is running on {folder.path}; start it again to upgrade the store")
+        schema.migrate()

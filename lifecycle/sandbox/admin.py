@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +17,7 @@ class RefusedError(Exception):
     def __init__(self, status: int, body: str) -> None:
         super().__init__(f"HTTP {status}: {body[:500]}")
         self.status = status
+        self.body = body
 
 
 class Admin:
@@ -50,8 +51,20 @@ class Admin:
         created = self.send("POST", collection, body, manager)
         return Handle(self, f"{collection}/{created['metadata']['name']}", created["metadata"]["uid"])
 
-    def define(self, kind: str, group: str = GROUP, short_names: tuple[str, ...] = ()) -> "CustomKind":
-        """Installs a namespaced CRD that accepts any spec and status."""
+    def watch(self, collection: str) -> Iterator[Object]:
+        """What exists, as added, and then each change."""
+        listed = self.send("GET", collection)
+        yield from ({"type": "ADDED", "object": item} for item in listed["items"])
+        path = f"{collection}?watch=true&resourceVersion={listed['metadata']['resourceVersion']}"
+        headers = {"Authorization": f"Bearer {self._token}"}
+        yield from map(
+            json.loads, self._pool.request("GET", path, headers=headers, preload_content=False, timeout=None)
+        )
+
+    def define(
+        self, kind: str, group: str = GROUP, short_names: tuple[str, ...] = (), *, namespaced: bool = True
+    ) -> "CustomKind":
+        """Installs a CRD that accepts any spec and status."""
         plural = f"{kind.lower()}s"
         version = {
             "name": "v1",
@@ -60,12 +73,13 @@ class Admin:
             "subresources": {"status": {}},
             "schema": {"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": True}},
         }
+        scope = "Namespaced" if namespaced else "Cluster"
         names = {"kind": kind, "plural": plural, "shortNames": short_names}
         definition = self.create(
             "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
             {
                 "metadata": {"name": f"{plural}.{group}"},
-                "spec": {"group": group, "scope": "Namespaced", "names": names, "versions": [version]},
+                "spec": {"group": group, "scope": scope, "names": names, "versions": [version]},
             },
         )
         _wait_for(lambda: self.answers(f"/apis/{group}/v1/{plural}?limit=1"))
@@ -80,6 +94,9 @@ class Handle:
         self.path = path
         self.uid = uid
 
+    def read(self) -> Object:
+        return self._admin.send("GET", self.path)
+
     def patch(self, body: Object, manager: str = "sandbox") -> Object:
         return self._admin.send("PATCH", self.path, body, manager)
 
@@ -90,9 +107,7 @@ class Handle:
         self._admin.send("PATCH", f"{self.path}/status", {"status": status}, manager)
 
     def set_ready(self, status: str, reason: str = "", message: str = "") -> None:
-        now = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
-        ready = {"type": "Ready", "status": status, "reason": reason, "message": message, "lastTransitionTime": now}
-        self.set_status({"conditions": [ready]})
+        self.set_status({"conditions": [condition("Ready", status, reason, message)]})
 
     def delete(self, **options: object) -> None:
         self._admin.send("DELETE", self.path, options or None)
@@ -108,8 +123,16 @@ class CustomKind:
 
     def create(self, namespace: str, name: str, spec: Object | None = None, **metadata: object) -> Handle:
         body = {"apiVersion": f"{self.group}/v1", "kind": self.kind, "metadata": {"name": name, **metadata}}
-        collection = f"/apis/{self.group}/v1/namespaces/{namespace}/{self.plural}"
+        collection = f"/apis/{self.group}/v1/{f'namespaces/{namespace}/' if namespace else ''}{self.plural}"
         return self._admin.create(collection, {**body, "spec": spec or {}})
+
+
+def timestamp() -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+
+
+def condition(name: str, status: str, reason: str = "", message: str = "") -> Object:
+    return {"type": name, "status": status, "reason": reason, "message": message, "lastTransitionTime": timestamp()}
 
 
 def _wait_for(condition: Callable[[], bool]) -> None:

@@ -16,6 +16,8 @@ class Pace(msgspec.Struct, frozen=True):
     first_retry: float = 0.25
     longest_retry: float = 15.0
     forbidden_retry: float = 40.0
+    log_silence: float = 30.0  # a followed log can stall without a sign, so a quiet one is opened again
+    log_restart: float = 4.0  # the longest wait before asking again for a log that has ended
     vanish: float = 5.0  # how long a kind must be missing from discovery before that is believed
 
     def backoff(self, failures: int, longest: float | None = None) -> float:

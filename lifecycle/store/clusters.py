@@ -1,7 +1,9 @@
 """Decides which recorded cluster a connection belongs to."""
 
 from lifecycle.domain.targets import Fingerprint, Target
-from lifecycle.store.models import Anomaly, Cluster, Feed, Resource
+from lifecycle.store.leases import LIFETIME
+from lifecycle.store.models import Anomaly, Cluster, Feed, Lease, Resource
+from lifecycle.store.transactions import DatabaseNow
 
 
 def identify(target: Target, found: Fingerprint, now: float) -> int:
@@ -15,6 +17,7 @@ def identify(target: Target, found: Fingerprint, now: float) -> int:
     cluster.context = target.context
     cluster.system_uid = found.system_uid or cluster.system_uid
     cluster.authority = found.authority or cluster.authority
+    cluster.captured_until = None  # what was imported under this name is carried on by watching
     cluster.first_contact_at = cluster.first_contact_at or now
     cluster.save()
     return cluster.id
@@ -30,3 +33,9 @@ def _archive(cluster: Cluster, now: float) -> None:
     Feed.objects.filter(kind__cluster=cluster).update(lease=None)
     Resource.objects.filter(kind__cluster=cluster, due_at__isnull=False).update(due_at=None)
     Anomaly.objects.filter(resource__kind__cluster=cluster, resolved_at=None).update(resolved_at=now)
+
+
+def likeliest() -> list[str]:
+    """The names of the clusters that are being watched, or else of those that ever were."""
+    held = Lease.objects.filter(expires_at__gt=DatabaseNow() - LIFETIME)
+    return sorted({lease.cluster_name for lease in held or Lease.objects.all()})

@@ -100,7 +100,9 @@ def of_clusters(name: str | None = None) -> list[ClusterCoverage]:
         feeds[feed.kind_id].append(feed)
     links = {lease.id: lease for shards in leases.values() for lease in shards}
     covered = defaultdict(list)
-    for kind in Kind.objects.filter(cluster__in=clusters, served=True).order_by("group", "name"):
+    for kind in (
+        Kind.objects.filter(cluster__in=clusters, served=True).select_related("cluster").order_by("group", "name")
+    ):
         covered[kind.cluster_id].append(_of_kind(kind, feeds[kind.id], links, counts.get(kind.id, 0)))
     return [_of_cluster(cluster, leases[cluster.name], covered[cluster.id]) for cluster in clusters]
 
@@ -117,8 +119,19 @@ def is_current() -> Exists:
     return Exists(current_feeds().filter(lease__link=Lease.Link.CONNECTED, lease__expires_at__gt=DatabaseNow()))
 
 
+def blind_spots(cluster: Cluster) -> tuple[list[kinds.Kind], bool]:
+    """The kinds that are being read for the first time, and whether every custom kind can be read."""
+    feeds = Feed.objects.filter(kind__cluster=cluster).exclude(state=FeedState.WATCHING).select_related("kind")
+    unread = list(feeds.annotate(remaining=F("lease__expires_at") - DatabaseNow()))
+    starting = [feed for feed in unread if feed.state == FeedState.SYNCING and feed.complete_at is None]
+    behind = [feed.kind.described for feed in starting if (feed.remaining or 0) > 0]
+    return behind, not any(feed.kind.described.is_custom for feed in unread)
+
+
 def complete_until(resource: Resource) -> float:
     """Until when the resource's history is known, for one that is not current."""
+    if (end := resource.kind.cluster.captured_until) is not None:
+        return end
     feeds = resource.kind.feeds.filter(namespace__in=["", resource.namespace or resource.name]).select_related("lease")
     heard = [feed.lease.heard_at for feed in feeds if feed.lease and feed.state == FeedState.WATCHING]
     return max(filter(None, [resource.state.seen_at, *heard, *(feed.complete_at for feed in feeds)]))
@@ -139,6 +152,10 @@ def _of_kind(kind: Kind, feeds: list[Feed], leases: dict[int, Lease], objects: i
     worst_first = [FeedState.FAILING, FeedState.FORBIDDEN, FeedState.SYNCING, FeedState.WATCHING]
     worst = min(speaking, key=lambda feed: worst_first.index(FeedState(feed.state)), default=None)
     lease = leases.get(worst.lease_id or 0) if worst else None
+    if worst is None and kind.cluster.captured_until is not None:
+        return KindCoverage(
+            kind.described, FeedState.FAILING, NOT_WATCHED, objects, complete_at=kind.cluster.captured_until
+        )
     if worst is None or lease is None:
         return KindCoverage(kind.described, FeedState.SYNCING, objects=objects)
     state, error, complete_at = FeedState(worst.state), worst.error, worst.complete_at
@@ -171,5 +188,5 @@ def _of_cluster(cluster: Cluster, leases: list[Lease], covered: list[KindCoverag
         state, error = ClusterState.DEGRADED, f"cannot read {text.enumeration(unreadable)}"
     else:
         state = ClusterState.WATCHING
-    heard_at = max((lease.heard_at for lease in leases if lease.heard_at), default=None)
+    heard_at = max((lease.heard_at for lease in leases if lease.heard_at), default=cluster.captured_until)
     return ClusterCoverage(cluster, state, error, heard_at, leases[0].clock_offset if leases else 0.0, covered)

@@ -5,11 +5,12 @@ from functools import cached_property
 import msgspec
 from django.db import models
 
-from lifecycle.domain import entries, kinds
+from lifecycle.domain import entries, kinds, reports
 from lifecycle.domain.rules.base import Evidence
 from lifecycle.domain.state import State
 
 _decode_state = msgspec.json.Decoder(State).decode
+_decode_report = msgspec.json.Decoder(reports.Report).decode
 
 
 class Cluster(models.Model):
@@ -19,6 +20,8 @@ class Cluster(models.Model):
     authority = models.TextField(default="")
     first_contact_at = models.FloatField(null=True)
     archived_from = models.TextField(default="", help_text="The name it had before another cluster took it.")
+    captured_until = models.FloatField(null=True, help_text="For an imported cluster: the rules' present.")
+    stated_end = models.FloatField(null=True, help_text="When the user says that the files were saved.")
 
 
 class Lease(models.Model):
@@ -111,6 +114,7 @@ class Resource(models.Model):
     # Set by `search.all_resources`.
     stuck: bool
     current: bool
+    known_until: float | None  # set by `sweep.with_known_until`
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["uid", "kind"], name="resource_identity")]
@@ -148,7 +152,7 @@ class Entry(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["resource", "seq"], name="entry_order")]
 
-    @property
+    @cached_property
     def described(self) -> entries.Entry:
         change = msgspec.json.decode(self.data, type=entries.CHANGES[self.type])
         source = entries.TimeSource(self.at_source)
@@ -171,10 +175,69 @@ class Event(models.Model):
     count = models.IntegerField()
     first_at = models.FloatField()
     last_at = models.FloatField()
+    told = models.IntegerField(default=0, help_text="How many of its occurrences have been made reports.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["cluster", "uid"], name="event_identity")]
         indexes = [models.Index(fields=["about_uid"], name="event_subject")]
+
+
+class Report(models.Model):
+    """Waits here until it is matched to a resource. One with a `key` stays, so that its file can be read again."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="reports", db_index=False)
+    name = models.TextField()
+    data = models.TextField()
+    at = models.FloatField(null=True, help_text="Its last occurrence, unless its line left part of the time out.")
+    is_error = models.BooleanField()
+    key = models.BigIntegerField(null=True)
+    due_at = models.FloatField(null=True, help_text="When to try to match it, by this machine's clock.")
+    resource = models.ForeignKey(Resource, models.CASCADE, null=True, related_name="reports")
+    miss = models.TextField(default="", help_text="Why it matched nothing.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="report_identity")]
+        indexes = [
+            models.Index(fields=["name"], name="report_name"),
+            models.Index(fields=["due_at"], name="report_due", condition=models.Q(due_at__isnull=False)),
+        ]
+
+    @cached_property
+    def described(self) -> reports.Report:
+        return _decode_report(self.data)
+
+
+class Capture(models.Model):
+    """One saved version of an object, without its payload. Imported timelines are built from these."""
+
+    kind = models.ForeignKey(Kind, models.CASCADE, related_name="captures", db_index=False)
+    name = models.TextField()
+    key = models.BigIntegerField()
+    at = models.FloatField(null=True, help_text="It was saved at this time or later.")
+    data = models.BinaryField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "key"], name="capture_identity")]
+        indexes = [models.Index(fields=["name"], name="capture_name")]
+
+
+class LogStream(models.Model):
+    """The log of one container of a controller, and how far it has been read."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="log_streams", db_index=False)
+    namespace = models.TextField()
+    pod = models.TextField()
+    container = models.TextField()
+    pod_uid = models.TextField()
+    why = models.TextField()
+    state = models.TextField()
+    error = models.TextField(default="")
+    position = models.TextField(default="", help_text="See `domain/logs/positions.py`.")
+    lines = models.BigIntegerField(default=0)
+    errors = models.BigIntegerField(default=0)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "pod_uid", "container"], name="log_stream_identity")]
 
 
 class Anomaly(models.Model):
@@ -187,6 +250,7 @@ class Anomaly(models.Model):
     incident = models.TextField(default="", help_text="Anomalies with the same key are one incident.")
     opened_at = models.FloatField()
     resolved_at = models.FloatField(null=True)
+    acknowledged_at = models.FloatField(null=True)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["resource", "rule", "episode"], name="anomaly_identity")]

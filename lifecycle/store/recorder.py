@@ -6,17 +6,24 @@ from functools import partial
 import msgspec
 
 from lifecycle.domain import text
+from lifecycle.domain.entries import Entry
 from lifecycle.domain.events import read_event
+from lifecycle.domain.history import Subject
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.observations import Batch, Census, Observation, Sighting
+from lifecycle.domain.remarks import remark
+from lifecycle.domain.reports import Outcome, Report
+from lifecycle.domain.rules.recreate_loop import NORMAL_FOR
 from lifecycle.domain.snapshots import EventSnapshot
 from lifecycle.domain.specs import SpecHasher, SpecHashes
 from lifecycle.domain.state import State
-from lifecycle.domain.transitions import Comparer, Step
-from lifecycle.store import feeds, rows
+from lifecycle.domain.transitions import Comparer, Step, as_successor
+from lifecycle.store import event_ledger, feeds, hearsay, reports, rows
 from lifecycle.store.feeds import OpenFeed
+from lifecycle.store.histories import NOTES
 from lifecycle.store.models import Gap
 from lifecycle.store.rows import Tracked
+from lifecycle.store.sql import chunks
 
 
 class Moment(msgspec.Struct, frozen=True, gc=False):
@@ -28,6 +35,7 @@ class Moment(msgspec.Struct, frozen=True, gc=False):
     state: State
     at: float
     complete_at: float  # earlier than `at` while catching up: newer changes may still be on their way
+    is_final: bool = False  # the end of an import
 
 
 class Recorder:
@@ -63,24 +71,63 @@ class Recorder:
     def _record_objects(self, feed: OpenFeed, comparer: Comparer, observations: list[Observation]) -> None:
         uids = [text.word(seen.snapshot.uid) for seen in observations]
         resources = rows.load(feed.kind_id, list(set(uids)))
-        specs = _Specs([resource.id for resource in resources.values()])
+        specs = Specs([resource.id for resource in resources.values()])
+        new, created = [], set()
         for uid, seen in zip(uids, observations, strict=True):
-            resource = resources.get(uid)
-            if resource is None:
+            if uid not in resources:
                 meta = seen.snapshot.metadata
                 resource = resources[uid] = Tracked(0, uid, text.word(meta.namespace), text.word(meta.name), None)
-            if step := comparer.advance(resource.state, seen, partial(specs.of, resource)):
-                self._apply(feed, resource, step, seen.at, (comparer.complete_at or 0.0) if seen.late else seen.at)
+                new.append(resource)
+                if seen.sighting is Sighting.ADDED and comparer.kind.key not in NORMAL_FOR:
+                    created.add((resource.namespace, resource.name))
+        if new:
+            hearsay.hand_over(feed.kind_id, new)
+            reports.wake(feed.cluster_id, [(resource.namespace, resource.name) for resource in new])
+        namesakes = rows.last_namesakes(feed.kind_id, created) if created else {}
+        for uid, seen in zip(uids, observations, strict=True):
+            self.observe(feed.cluster_id, comparer, resources[uid], seen, specs, namesakes)
         rows.save(feed.kind_id, list(resources.values()))
+
+    def observe(
+        self,
+        cluster_id: int,
+        comparer: Comparer,
+        resource: Tracked,
+        seen: Observation,
+        specs: "Specs",
+        namesakes: dict[tuple[str, str], State],
+    ) -> None:
+        """`namesakes` has the last object of each name, and gains this one if it is new."""
+        step = comparer.advance(resource.state, seen, partial(specs.of, resource))
+        if step is None:
+            return
+        if resource.state is None:
+            place = resource.namespace, resource.name
+            if (before := namesakes.get(place)) and not before.is_hearsay and comparer.kind.key not in NORMAL_FOR:
+                step = as_successor(step, before)
+            namesakes[place] = step.state
+        complete_at = (comparer.complete_at or 0.0) if seen.late and not seen.estimated else seen.at
+        self._apply(cluster_id, comparer.kind, resource, step, seen.at, complete_at)
+
+    def remark(
+        self, cluster_id: int, kind: Kind, resource: Tracked, report: Report, now: float, notes: list[Entry]
+    ) -> None:
+        """`now` is until when the resource is known. `notes` are its latest `event` entries, and are kept so."""
+        assert resource.state is not None
+        at = max(now, report.tally.last)
+        step = remark(Subject(kind, resource.namespace, resource.name), resource.state, report, at, notes)
+        if report.outcome is Outcome.NOTE:
+            notes[:] = [*(note for note in notes[-NOTES:] if note.seq != step.entries[0].seq), step.entries[0]]
+        self._apply(cluster_id, kind, resource, step, at, now)
 
     def _record_census(self, feed: OpenFeed, comparer: Comparer, census: Census) -> None:
         present = {text.word(uid) for uid in census.uids}
-        for missing in rows.chunks([uid for uid in feeds.existing_uids(feed) if uid not in present]):
+        for missing in chunks([uid for uid in feeds.existing_uids(feed) if uid not in present]):
             resources = list(rows.load(feed.kind_id, missing).values())
             for resource in resources:
                 assert resource.state is not None
                 step = comparer.vanish(resource.state, census.at, gap=census.gap_reason is not None)
-                self._apply(feed, resource, step, census.at, census.at)
+                self._apply(feed.cluster_id, feed.scope.kind, resource, step, census.at, census.at)
             rows.save(feed.kind_id, resources)
         if census.gap_reason and comparer.complete_at is not None:
             Gap.objects.create(
@@ -97,21 +144,22 @@ class Recorder:
             for seen in observations
             if seen.sighting is not Sighting.DELETED and isinstance(seen.snapshot, EventSnapshot)  # expiry is no news
         ]
-        rows.save_events(feed.cluster_id, events)
-        self.changed_a_page |= bool(events)
+        live = {text.word(seen.snapshot.uid): seen.at for seen in observations if not seen.late}
+        reports.add(feed.cluster_id, [(report, None) for report in event_ledger.save(feed.cluster_id, events, live)])
 
-    def _apply(self, feed: OpenFeed, resource: Tracked, step: Step, at: float, complete_at: float) -> None:
+    def _apply(self, cluster_id: int, kind: Kind, resource: Tracked, step: Step, at: float, complete_at: float) -> None:
         old, state = resource.state, step.state
         resource.state = state
-        resource.entries += step.entries
+        for entry in step.entries:
+            resource.entries[entry.seq] = entry
         resource.spec = step.spec or resource.spec
         if step.entries or old is None or not state.looks_like(old):
             self.changed_a_page = True
         if self._keep(state) or (old is not None and self._keep(old)):
-            self.moments.append(Moment(resource, feed.cluster_id, feed.scope.kind, state, at, complete_at))
+            self.moments.append(Moment(resource, cluster_id, kind, state, at, complete_at))
 
 
-class _Specs:
+class Specs:
     """Most batches change no spec, so the hashes are read on first need, for the whole batch."""
 
     def __init__(self, resource_ids: list[int]) -> None:

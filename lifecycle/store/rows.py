@@ -1,18 +1,16 @@
 """The recorder's SQL. The ORM costs several times as much for each row, so this path alone goes without it."""
 
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import Any
 
 import msgspec
 from django.db import connection
 
 from lifecycle.domain.entries import Entry
-from lifecycle.domain.events import Event
 from lifecycle.domain.specs import SpecHashes
 from lifecycle.domain.state import State
+from lifecycle.store.sql import select, write
 from lifecycle.store.terms import terms_of
-
-T = TypeVar("T")
 
 _encode = msgspec.json.Encoder().encode
 _decode_state = msgspec.json.Decoder(State).decode
@@ -30,25 +28,28 @@ class Tracked:
         self.name = name
         self.stored = stored
         self.state = stored
-        self.entries: list[Entry] = []
+        self.entries: dict[int, Entry] = {}
         self.spec: SpecHashes | None = None
-
-
-def chunks(items: Sequence[T], size: int = 900) -> Iterator[Sequence[T]]:
-    """Old SQLite builds take 999 parameters a statement."""
-    return (items[start : start + size] for start in range(0, len(items), size))
 
 
 def load(kind_id: int, uids: Sequence[str]) -> dict[str, Tracked]:
     lock = " FOR UPDATE" if connection.features.has_select_for_update else ""  # against the sweep
     # The `+ 0` keeps SQLite, which has no statistics here, from choosing the index on kind over the one on UID.
     sql = "SELECT id, uid, namespace, name, snapshot FROM limbo_resource WHERE kind_id + 0 = %s AND uid IN ({})" + lock
-    found = _select(sql, uids, kind_id)
+    found = select(sql, uids, kind_id)
     return {uid: Tracked(id, uid, namespace, name, _decode_state(state)) for id, uid, namespace, name, state in found}
 
 
+def last_namesakes(kind_id: int, places: set[tuple[str, str]]) -> dict[tuple[str, str], State]:
+    """The newest resource of each namespace and name."""
+    newest = "SELECT MAX(id) FROM limbo_resource WHERE kind_id + 0 = %s AND name IN ({}) GROUP BY namespace, name"
+    sql = f"SELECT namespace, name, snapshot FROM limbo_resource WHERE id IN ({newest})"
+    found = select(sql, list({name for _, name in places}), kind_id)
+    return {(namespace, name): _decode_state(state) for namespace, name, state in found if (namespace, name) in places}
+
+
 def load_specs(resource_ids: Sequence[int]) -> dict[int, bytes]:
-    return dict(_select("SELECT resource_id, hashes FROM limbo_spec WHERE resource_id IN ({})", resource_ids))
+    return dict(select("SELECT resource_id, hashes FROM limbo_spec WHERE resource_id IN ({})", resource_ids))
 
 
 def save(kind_id: int, resources: Sequence[Tracked]) -> None:
@@ -59,62 +60,51 @@ def save(kind_id: int, resources: Sequence[Tracked]) -> None:
         if state is None or state is stored:
             continue
         snapshot = _encode(state).decode()
-        if stored is None:
+        if not resource.id:
             new[resource.uid] = resource
             inserts.append((snapshot, *_searched(state), kind_id, resource.uid, resource.namespace, resource.name))
-        elif _searched_differently(state, stored):
+        elif stored is None or _searched_differently(state, stored):
             rewrites.append((snapshot, *_searched(state), resource.id))
         else:
             touches.append((snapshot, resource.id))  # naming no indexed column spares the indexes a write
-    _write(
+    write(
         "INSERT INTO limbo_resource (snapshot, stage, deletion_requested_at, deleted_at, terms, kind_id, uid,"
         " namespace, name) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)",
         inserts,
     )
-    for uid, id in _select(
-        "SELECT uid, id FROM limbo_resource WHERE kind_id + 0 = %s AND uid IN ({})", [*new], kind_id
-    ):
+    for uid, id in select("SELECT uid, id FROM limbo_resource WHERE kind_id + 0 = %s AND uid IN ({})", [*new], kind_id):
         new[uid].id = id
-    _write(
+    write(
         "UPDATE limbo_resource SET snapshot = %s, stage = %s, deletion_requested_at = %s, deleted_at = %s, terms = %s"
         " WHERE id = %s",
         rewrites,
     )
-    _write("UPDATE limbo_resource SET snapshot = %s WHERE id = %s", touches)
-    _write(
+    write("UPDATE limbo_resource SET snapshot = %s WHERE id = %s", touches)
+    write(
         "INSERT INTO limbo_entry (resource_id, seq, type, at, at_source, observed_at, inferred, late, data)"
-        " VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)",
-        [_entry_row(resource.id, entry) for resource in resources for entry in resource.entries],
+        " VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)"
+        " ON CONFLICT (resource_id, seq) DO UPDATE SET at = excluded.at, data = excluded.data",  # a run that grew
+        [_entry_row(resource.id, entry) for resource in resources for entry in resource.entries.values()],
     )
-    _write(
+    write(
         "INSERT INTO limbo_spec (resource_id, hashes) VALUES (%s, %s)"
         " ON CONFLICT (resource_id) DO UPDATE SET hashes = excluded.hashes",
         [(resource.id, resource.spec.pack()) for resource in resources if resource.spec and not _is_gone(resource)],
     )
-    _write("DELETE FROM limbo_spec WHERE resource_id = %s", [(item.id,) for item in resources if _is_gone(item)])
-
-
-def save_events(cluster_id: int, events: Sequence[Event]) -> None:
-    columns = Event.__struct_fields__
-    _write(
-        f"INSERT INTO limbo_event (cluster_id, {', '.join(columns)}) VALUES (%s{', %s' * len(columns)})"
-        " ON CONFLICT (cluster_id, uid) DO UPDATE"
-        " SET message = excluded.message, count = excluded.count, last_at = excluded.last_at",
-        [(cluster_id, *msgspec.structs.astuple(event)) for event in events],
-    )
+    write("DELETE FROM limbo_spec WHERE resource_id = %s", [(item.id,) for item in resources if _is_gone(item)])
 
 
 def save_due_times(due: dict[int, float | None]) -> None:
-    _write("UPDATE limbo_resource SET due_at = %s WHERE id = %s", [(at, id) for id, at in due.items()])
+    write("UPDATE limbo_resource SET due_at = %s WHERE id = %s", [(at, id) for id, at in due.items()])
 
 
 def feed_complete_times(feed_ids: Sequence[int]) -> dict[int, float | None]:
-    return dict(_select("SELECT id, complete_at FROM limbo_feed WHERE id IN ({})", feed_ids))
+    return dict(select("SELECT id, complete_at FROM limbo_feed WHERE id IN ({})", feed_ids))
 
 
 def save_feeds(changes: Sequence[tuple[str | None, float | None, str | None, str | None, int]]) -> None:
     """Each is cursor, complete_at, state, error and the feed's id; None keeps a value."""
-    _write(
+    write(
         'UPDATE limbo_feed SET "cursor" = COALESCE(%s, "cursor"), complete_at = COALESCE(%s, complete_at),'
         " state = COALESCE(%s, state), error = COALESCE(%s, error) WHERE id = %s",
         changes,
@@ -143,16 +133,3 @@ def _entry_row(resource_id: int, entry: Entry) -> tuple[Any, ...]:
     change = entry.change
     times = entry.at, str(entry.at_source), entry.observed_at
     return resource_id, entry.seq, change.type, *times, entry.inferred, entry.late, _encode(change).decode()
-
-
-def _select(sql: str, keys: Sequence[Any], *first: Any) -> Iterator[Any]:
-    for some in chunks(keys):
-        with connection.cursor() as cursor:
-            cursor.execute(sql.format(", ".join(["%s"] * len(some))), [*first, *some])
-            yield from cursor.fetchall()
-
-
-def _write(sql: str, rows: Sequence[tuple[Any, ...]]) -> None:
-    if rows:
-        with connection.cursor() as cursor:
-            cursor.executemany(sql, rows)

@@ -17,6 +17,10 @@ def has_finalizer(name: str) -> GreaterThan:
     return _has(f"\nf:{name}\n")
 
 
+def has_any_finalizer() -> GreaterThan:
+    return _has("\nf:")
+
+
 def has_label(selector: str) -> GreaterThan:
     """`key=value`, or a bare `key` for any value."""
     return _has(f"\nl:{selector}\n" if "=" in selector else f"\nl:{selector}=")

@@ -1,13 +1,19 @@
 """Write transactions, the database's clock, and the pulse that tells pages to refresh."""
 
 import threading
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from typing import Any
+from typing import Any, TypeVar
 
-from django.db import connection, models, transaction
+from django.db import OperationalError, connection, models, transaction
 
+from lifecycle.domain.errors import LimboError
 from lifecycle.store.models import Pulse
+
+T = TypeVar("T")
+
+_PATIENCE = 60.0
 
 # SQLite's own wait is a sleep and a retry, which a busy cluster's writer would win for ever.
 _SQLITE_WRITER = threading.RLock()
@@ -17,6 +23,19 @@ _SQLITE_WRITER = threading.RLock()
 def writing() -> Iterator[None]:
     with _SQLITE_WRITER if connection.vendor == "sqlite" else nullcontext(), transaction.atomic():
         yield
+
+
+def patiently(work: Callable[[], T]) -> T:
+    """One transaction of a command, which may have to wait for a running Limbo's."""
+    deadline = time.monotonic() + _PATIENCE
+    while True:
+        try:
+            with writing():
+                return work()
+        except OperationalError as error:
+            if time.monotonic() > deadline or "lock" not in str(error):
+                raise LimboError(f"cannot write to the store: {error}") from error
+            time.sleep(0.1)
 
 
 class DatabaseNow(models.Func):

@@ -16,8 +16,9 @@ from lifecycle.sources.errors import ApiError, SourceError
 from lifecycle.sources.turns import Turns
 from lifecycle.store import clusters, feeds
 from lifecycle.store.models import Lease
-from lifecycle.store.rows import chunks
+from lifecycle.store.sql import chunks
 from lifecycle.workers.kind_watch import KindWatch
+from lifecycle.workers.log_watch import LogWatch
 from lifecycle.workers.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -39,6 +40,7 @@ class Connection:
         self._missing_since: dict[Key, float] = {}
         self._heard_at = 0.0
         self._restarts: dict[Key, float] = {}
+        self._logs: list[asyncio.Task[None]] = []
 
     @property
     def is_settled(self) -> bool:
@@ -59,6 +61,8 @@ class Connection:
 
     async def keep_up(self) -> None:
         """Raises when the cluster stops answering. If this request was lost, the watches may be dead too."""
+        if self._client.target.shard_of("", "Pod") == self._shard:
+            self._logs.append(asyncio.create_task(LogWatch(self._client, self._cluster_id, self._writer).run()))
         failures, pause = 0, self._client.pace.discovery
         while True:
             await asyncio.sleep(pause)
@@ -77,7 +81,10 @@ class Connection:
             self._report(found, await self._confirm_silence())
 
     async def close(self) -> None:
+        for task in self._logs:
+            task.cancel()
         await asyncio.gather(*(watch.stop() for watch in self._watches.values()))
+        await asyncio.gather(*self._logs, return_exceptions=True)
 
     def _differs(self, key: Key, kind: Kind) -> bool:
         return key not in self._watches or self._watches[key].kind != kind

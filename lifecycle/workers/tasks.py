@@ -9,6 +9,7 @@ import uvloop
 from django.db import InterfaceError, OperationalError, connection
 
 from lifecycle.analysis import sweep as sweeping
+from lifecycle.analysis.attaching import attach
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import leases
 from lifecycle.workers.app import app
@@ -47,7 +48,9 @@ def watch(cluster_name: str, shard: int) -> None:
 @app.task(name="limbo.sweep")
 def sweep() -> None:
     with _store():
-        sweeping.sweep(enabled_rules(_plan().rules))
+        rules = enabled_rules(_plan().rules)
+        attach(rules)  # first, since rules that waited for slower sources are about to be asked
+        sweeping.sweep(rules)
 
 
 def _plan() -> Plan:

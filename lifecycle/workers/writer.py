@@ -36,6 +36,7 @@ class Writer:
         self._rules = rules
         self._hasher = SpecHasher(settings.SECRET_KEY)
         self._thread = ThreadPoolExecutor(1, "writer")
+        self._reading_thread = ThreadPoolExecutor(1, "reader")
         self._one_at_a_time = asyncio.Lock()
         self._news: News = []
         self._waiting: Counter[int] = Counter()
@@ -53,8 +54,9 @@ class Writer:
             await asyncio.sleep(WINDOW)
 
     async def close(self) -> None:
-        await asyncio.wrap_future(self._thread.submit(connections.close_all))
-        self._thread.shutdown()
+        for thread in (self._thread, self._reading_thread):
+            await asyncio.wrap_future(thread.submit(connections.close_all))
+            thread.shutdown()
 
     async def put(self, feed: OpenFeed, batch: Batch) -> None:
         """Returns at once unless the feed is far ahead of the store. Raises if its earlier news was refused."""
@@ -94,8 +96,13 @@ class Writer:
             await self.flush()
         return await self._transact(announced, {})
 
+    async def store(self, work: Callable[[], None]) -> None:
+        """Runs `work` in a fenced transaction that changes no page."""
+        await self._transact(work, {})
+
     async def look(self, query: Callable[[], T]) -> T:
-        return await self._transact(query, {})
+        """Only reads, on another thread, so that a slow query holds up no write."""
+        return await self._persist(self._reading_thread, query)
 
     async def _flush(self) -> None:
         async with self._one_at_a_time:
@@ -132,12 +139,18 @@ class Writer:
             announce(self.tenure.writer)
 
     async def _transact(self, work: Callable[[], T], report: dict[str, Any]) -> T:
+        def in_transaction() -> T:
+            with fenced(self.tenure, **report):
+                return work()
+
+        return await self._persist(self._thread, in_transaction)
+
+    async def _persist(self, thread: ThreadPoolExecutor, work: Callable[[], T]) -> T:
         """While the database is locked, full or away, readers wait, and nothing is dropped."""
 
         def attempt() -> T:
             try:
-                with fenced(self.tenure, **report):
-                    return work()
+                return work()
             except (OperationalError, InterfaceError):
                 connection.close()
                 raise
@@ -145,7 +158,7 @@ class Writer:
         complained = False
         while True:
             try:
-                return await asyncio.wrap_future(self._thread.submit(attempt))
+                return await asyncio.wrap_future(thread.submit(attempt))
             except (OperationalError, InterfaceError) as error:
                 if not complained:
                     logger.error("cannot write to the store, so recording waits: %s", error)

@@ -13,15 +13,17 @@ from tests.support.story import START, story
 pytestmark = pytest.mark.usefixtures("store")
 
 
-def a_life():
-    told = story().hold().ready(False, "A", "naïve ☃").spec({"size": 2}).status({"phase": "Up"}).spec({"size": 3})
+def a_life(name="orders"):
+    told = (
+        story(name=name).hold().ready(False, "A", "naïve ☃").spec({"size": 2}).status({"phase": "Up"}).spec({"size": 3})
+    )
     return told.wait(5).delete().ready(True).ready(False).ready(True).wait(minutes=9).write().release()
 
 
 def test_any_cut_into_batches_and_any_restart_gives_the_same_record():
     chance, worker = random.Random(1), Worker()
-    for _ in range(12):
-        told = a_life()
+    for number in range(12):
+        told = a_life(f"life-{number}")
         waiting = list(told.observations)
         while waiting:
             size = chance.randint(1, 8)

@@ -1,11 +1,12 @@
 """Plays a worker's part against the store, without a cluster."""
 
+from lifecycle.analysis.attaching import attach
 from lifecycle.analysis.recording import record
 from lifecycle.analysis.sweep import sweep
 from lifecycle.domain.observations import Batch, Census, FeedState, Health
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.domain.targets import Fingerprint, Target
-from lifecycle.store import clusters, feeds, leases, search
+from lifecycle.store import clusters, feeds, leases, reports, search
 from lifecycle.store.models import Entry, Resource
 from tests.support.story import HASHER, START, WIDGET
 
@@ -39,6 +40,17 @@ class Worker:
             seen, story.observations = story.observations, []
             cursor = story.meta["resourceVersion"]
             self.commit(Batch(seen, cursor, story.now, health=WATCHING), kind=story.kind)
+            self.hear(story)
+        return self
+
+    def hear(self, story):
+        """Delivers its log alone."""
+        told, story.reports = story.reports, []
+        return self.tell(*(report for _, report in told)) if told else self
+
+    def tell(self, *told):
+        reports.add(self.cluster_id, [(report, None) for report in told])
+        attach(self.rules, at_once=True)
         return self
 
     def relist(self, now, *stories, kind=WIDGET, namespace=""):

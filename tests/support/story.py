@@ -4,11 +4,18 @@ import copy
 import itertools
 import json
 
+from lifecycle.domain import phrases
+from lifecycle.domain.entries import ErrorSource
+from lifecycle.domain.fingerprints import fingerprint
 from lifecycle.domain.history import History, Subject
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.observations import Observation, Sighting
+from lifecycle.domain.remarks import remark
+from lifecycle.domain.reports import Mention, Outcome, Report
+from lifecycle.domain.rules import enabled_rules
 from lifecycle.domain.snapshots import Decoder
 from lifecycle.domain.specs import SpecHasher
+from lifecycle.domain.tallies import Tally
 from lifecycle.domain.times import format_time
 from lifecycle.domain.transitions import Comparer
 
@@ -34,6 +41,7 @@ def snapshot(body):
 class Story:
     def __init__(self, kind=WIDGET, name="orders", namespace="shop", uid=None, now=START, seen=True, **fields):
         self.kind, self.now, self.observations, self.watched, self.late = kind, now, [], seen, False
+        self.reports = []  # each with the number of observations before it
         self.uid = uid or f"uid-{next(_versions)}"
         metadata = {"uid": self.uid, "name": name, "generation": 1, "creationTimestamp": stamp(now)}
         metadata |= {"namespace": namespace} if kind.namespaced else {}
@@ -102,16 +110,48 @@ class Story:
     def gone(self):
         return self.write(Sighting.DELETED)
 
+    def logs(self, message="backend refused", times=1, every=0, source=ErrorSource.LOG, at=None, **fields):
+        for turn in range(times):
+            self.wait(every if turn else 0)
+            about = Mention(self.meta["name"], self.meta.get("namespace", ""), self.kind.name, self.kind.group)
+            said = {
+                "error_class": phrases.classify(message),
+                "fingerprint": fingerprint(message),
+                "terminal": phrases.is_terminal(message),
+            }
+            report = Report(about, source, message, Tally.once(at or self.now), **(said | fields))
+            self.reports.append((len(self.observations), report))
+        return self
+
+    def warns(self, message="backend refused", times=1, every=0):
+        return self.logs(message, times, every, ErrorSource.EVENT)
+
+    def logs_success(self):
+        return self.logs("", outcome=Outcome.SUCCESS)
+
     def _own(self, manager, fields):
         self.meta.setdefault("managedFields", []).append({"manager": manager, "fieldsV1": fields})
 
-    def build(self, complete_at=None):
+    def build(self, complete_at=None, **more):
         comparer, state, spec, entries = Comparer(self.kind, HASHER, complete_at), None, None, {}
-        for seen in self.observations:
+        subject = Subject(self.kind, self.meta.get("namespace", ""), self.meta["name"])
+        for count, seen in enumerate(self.observations, 1):
             if step := comparer.advance(state, seen, lambda spec=spec: spec):
                 state, spec = step.state, step.spec or spec
                 entries |= {entry.seq: entry for entry in step.entries}
-        return History(Subject(self.kind, self.meta.get("namespace", ""), self.meta["name"]), state, entries, self.now)
+            for report in (report for before, report in self.reports if before == count):
+                step = remark(subject, state, report, report.tally.last)
+                state = step.state
+                entries |= {entry.seq: entry for entry in step.entries}
+        return History(subject, state, entries, self.now, **more)
+
+    def errors(self):
+        return [change for change in self.changes() if change.type == "reconcile_error"]
+
+    def raises(self):
+        """The rules that find something now."""
+        history = self.build()
+        return {rule.name for rule in enabled_rules({}) if rule.concerns(history.state) and rule.check(history)}
 
     def entries(self, complete_at=None):
         return list(self.build(complete_at).entries.values())

@@ -3,13 +3,32 @@
 from collections.abc import Mapping
 
 from lifecycle.domain.rules.base import Rule, RuleSettings
+from lifecycle.domain.rules.condition_flapping import ConditionFlapping
+from lifecycle.domain.rules.deleted_with_pending_change import DeletedWithPendingChange
+from lifecycle.domain.rules.finalizer_failing import FinalizerFailing
 from lifecycle.domain.rules.ready_during_deletion import ReadyDuringDeletion
+from lifecycle.domain.rules.reconcile_error_loop import ReconcileErrorLoop
+from lifecycle.domain.rules.recreate_loop import RecreateLoop
+from lifecycle.domain.rules.released_while_failing import ReleasedWhileFailing
+from lifecycle.domain.rules.spec_changed_during_deletion import SpecChangedDuringDeletion
+from lifecycle.domain.rules.stale_status import StaleStatus
+from lifecycle.domain.rules.status_hot_loop import StatusHotLoop
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion
 
-RULES: dict[str, type[Rule]] = {
-    StuckDeletion.name: StuckDeletion,
-    ReadyDuringDeletion.name: ReadyDuringDeletion,
-}
+_ALL: list[type[Rule]] = [
+    StuckDeletion,
+    ReadyDuringDeletion,
+    FinalizerFailing,
+    ReleasedWhileFailing,
+    DeletedWithPendingChange,
+    SpecChangedDuringDeletion,
+    ReconcileErrorLoop,
+    ConditionFlapping,
+    StatusHotLoop,
+    StaleStatus,
+    RecreateLoop,
+]
+RULES = {rule.name: rule for rule in _ALL}
 
 
 def enabled_rules(settings: Mapping[str, RuleSettings]) -> list[Rule]:

@@ -5,8 +5,10 @@ import msgspec
 
 from lifecycle.domain.entries import Entry
 from lifecycle.domain.history import History
-from lifecycle.domain.state import State
-from lifecycle.domain.wording import describe
+from lifecycle.domain.state import Run, State
+from lifecycle.domain.wording import describe, describe_run
+
+SETTLE = 10.0  # a rule that rests on something not having happened waits this long for slower sources
 
 
 class Severity(StrEnum):
@@ -21,6 +23,8 @@ class RuleSettings(msgspec.Struct, frozen=True):
     enabled: bool = True
     severity: Severity | None = None
     after: float | None = None
+    count: int | None = None
+    within: float | None = None
 
 
 class Evidence(msgspec.Struct, frozen=True):
@@ -30,6 +34,10 @@ class Evidence(msgspec.Struct, frozen=True):
     @staticmethod
     def of(entry: Entry) -> "Evidence":
         return Evidence(entry.seq, describe(entry))
+
+    @staticmethod
+    def of_run(run: Run) -> "Evidence":
+        return Evidence(run.seq, f"{describe_run(run)}: {' '.join(run.message[:500].split())}")
 
 
 class Finding(msgspec.Struct, frozen=True):
@@ -44,11 +52,19 @@ class Rule:
 
     name: ClassVar[str]
     severity: Severity
-    after: float | None = None  # set by rules that wait for something
+    # A rule sets the thresholds that it has, and users can change only those.
+    after: float | None = None
+    count: int | None = None
+    within: float | None = None
+    most: ClassVar[int | None] = None  # the highest `count` that the state remembers enough for
+    ends_when_acknowledged: ClassVar[bool] = False
+    follows_the_name: ClassVar[bool] = False  # its anomaly moves on to the next object of that name
 
     def __init__(self, settings: RuleSettings = RuleSettings()) -> None:  # noqa: B008 (frozen)
         self.severity = settings.severity or self.severity
         self.after = self.after if settings.after is None else settings.after
+        self.count = self.count if settings.count is None else settings.count
+        self.within = self.within if settings.within is None else settings.within
 
     def concerns(self, state: State) -> bool:
         """Whether this rule can have anything to open or resolve. It spares most objects a look at their history."""
@@ -61,3 +77,11 @@ class Rule:
     def next_check(self, history: History) -> float | None:
         """When the answer could change without any news of the object."""
         return None
+
+    def epilogue(self, history: History) -> Finding | None:
+        """For an object that is gone: better words for an anomaly that it had, now that the end is known."""
+        return None
+
+
+def if_ahead(history: History, due: float) -> float | None:
+    return due if history.now < due else None

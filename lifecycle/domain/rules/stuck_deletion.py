@@ -1,6 +1,6 @@
 from lifecycle.domain import text
 from lifecycle.domain.history import History
-from lifecycle.domain.rules.base import Evidence, Finding, Rule, Severity
+from lifecycle.domain.rules.base import Evidence, Finding, Rule, Severity, if_ahead
 from lifecycle.domain.state import State
 from lifecycle.domain.times import format_duration
 
@@ -32,8 +32,7 @@ class StuckDeletion(Rule):
         state = history.state
         if state.deletion is None or state.deleted_at:
             return None
-        due = state.deletion.deadline + self.after
-        return due if history.now < due else None
+        return if_ahead(history, state.deletion.deadline + self.after)
 
 
 def held_by(finalizers: list[str]) -> str:

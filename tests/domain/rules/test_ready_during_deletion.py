@@ -51,3 +51,12 @@ def test_a_turn_that_is_seen_counts_even_if_the_request_was_not():
 def test_it_ends_with_the_condition_or_the_object():
     assert check(story().hold().delete().ready(True).ready(False)) is None
     assert check(story().hold().delete().ready(True).release()) is None
+
+
+def test_afterwards_it_says_that_the_retry_after_a_conflict_took_the_time():
+    told = story().hold().ready(False).delete().wait(1).ready(True).logs("the object has been modified")
+    assert "conflict in the log" in ReadyDuringDeletion().check(told.build()).evidence[-1].text
+    finding = ReadyDuringDeletion().epilogue(told.wait(30).release().build())
+    assert finding.summary.endswith(
+        "30s later: the wait for a retry accounts for that much of the 31s that deletion took."
+    )

@@ -1,0 +1,194 @@
+"""Takes saved files into a cluster's record, and keeps account of what was read."""
+
+import io
+import json
+import secrets
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import UTC, tzinfo
+
+import msgspec
+from django.conf import settings
+
+from lifecycle.analysis.attaching import attach
+from lifecycle.analysis.rebuilding import Rebuilder
+from lifecycle.domain import captures as saved
+from lifecycle.domain import text
+from lifecycle.domain.events import Event, as_core_event, read_event
+from lifecycle.domain.kinds import Kind
+from lifecycle.domain.observations import Sighting
+from lifecycle.domain.reports import Outcome, Report, key_of
+from lifecycle.domain.rules.base import Rule
+from lifecycle.domain.snapshots import Decoder, EventSnapshot, Snapshot, UnreadableError
+from lifecycle.domain.specs import SpecHasher
+from lifecycle.sources.saved.archives import Walk
+from lifecycle.sources.saved.contents import Contents, Flaw, NewLog, SavedObject
+from lifecycle.sources.saved.cursor import Cursor, encoding_of
+from lifecycle.sources.saved.limits import MIB
+from lifecycle.sources.saved.saved_logs import SavedLog
+from lifecycle.store import captures, event_ledger, reports
+from lifecycle.store.transactions import patiently
+
+BATCH = 500
+_OBJECTS, _EVENTS = Decoder(), Decoder(EventSnapshot)
+
+
+class Account(msgspec.Struct):
+    files: int = 0
+    objects: int = 0  # versions of them
+    events: int = 0
+    log_lines: int = 0
+    log_errors: int = 0
+    unnamed_errors: int = 0
+    zoneless: bool = False
+    known_already: int = 0
+    unreadable: list[tuple[str, str]] = []  # something in these was lost
+    skipped: list[tuple[str, str]] = []
+
+
+class Importer:
+    def __init__(
+        self, cluster_name: str, rules: Sequence[Rule], zone: tzinfo | None, progress: Callable[[str], None]
+    ) -> None:
+        self.account = Account()
+        self.cluster, self.is_watched = patiently(lambda: captures.open_cluster(cluster_name))
+        self._rules = rules
+        self._zone = zone
+        self._progress = progress
+        self._hasher = SpecHasher(settings.SECRET_KEY)
+        self._walk = Walk(self._read_file, lambda name, reason: self.account.unreadable.append((name, reason)))
+        self._kind_ids: dict[tuple[str, str], int] = {}
+        self._captures: list[tuple[int, saved.Capture, int]] = []
+        self._events: list[Event] = []
+        self._reports: list[tuple[Report, int | None]] = []
+        self._object_names: set[str] = set()
+        self._report_names: set[str] = set()
+
+    def read(self, named: str) -> None:
+        self._walk.through(named)
+
+    def finish(self, stated_end: float | None) -> None:
+        self._commit()
+        if self.is_watched:
+            attach(self._rules, at_once=True)
+            return
+        self.cluster.stated_end = stated_end or self.cluster.stated_end
+        patiently(lambda: self.cluster.save(update_fields=["stated_end"]))
+        Rebuilder(self.cluster, self._rules, self._progress).rebuild(self._object_names, self._report_names)
+
+    def _read_file(self, name: str, stream: io.BufferedReader) -> None:
+        account, head = self.account, stream.peek(4096)
+        encoding = encoding_of(head)
+        if not head or encoding is None:
+            account.skipped.append((name, "it is not text" if head else "it is empty"))
+            return
+        contents, log, file = Contents(Cursor(stream, encoding)), SavedLog(self._zone), _File()
+        before = account.log_errors
+        try:
+            for count, content in enumerate(contents):
+                if isinstance(content, str):
+                    file.lines += 1
+                    self._add_reports(log.feed(content))
+                elif isinstance(content, SavedObject):
+                    self._add_object(content, file)
+                elif isinstance(content, NewLog):
+                    self._end(log)
+                    log = SavedLog(self._zone)
+                elif isinstance(content, Flaw):
+                    (account.unreadable if content.is_loss else account.skipped).append((name, content.reason))
+                    file.has_flaws = True
+                if count % 100 == 0:
+                    self._progress(f"reading: {self._walk.bytes_read // MIB:,} MiB so far, now {name}")
+        finally:
+            self._end(log)
+        if contents.has_objects or contents.has_log or account.log_errors > before:
+            account.files += 1
+            account.log_lines += file.lines if contents.has_log else 0
+        elif not file.has_flaws:
+            account.skipped.append((name, "it holds neither Kubernetes objects as YAML or JSON, nor a log"))
+        for (reason, is_loss), count in file.refused.items():
+            (account.unreadable if is_loss else account.skipped).append(
+                (name, f"{text.counted(count, 'object')} {reason}")
+            )
+
+    def _end(self, log: SavedLog) -> None:
+        for keyed in log.end():
+            self._add_reports([keyed])
+        self.account.unnamed_errors += log.reader.unnamed
+        self.account.zoneless |= log.reader.assumed_zone and self._zone is UTC
+
+    def _add_reports(self, keyed: Sequence[tuple[Report, int]]) -> None:
+        if keyed:
+            self._reports += keyed
+            self.account.log_errors += sum(report.outcome is Outcome.ERROR for report, _ in keyed)
+            self._commit_if_full()
+
+    def _add_object(self, item: SavedObject, file: "_File") -> None:
+        body, meta = item.body, item.body["metadata"]
+        kind = saved.kind_of(
+            text.word(body.get("apiVersion")), text.word(body.get("kind")), namespaced=bool(meta.get("namespace"))
+        )
+        is_event = kind.name == "Event" and kind.group in ("", "events.k8s.io")
+        for key in ("name", "namespace", "resourceVersion"):  # a person's editor may have dropped their quotes
+            meta[key] = text.word(meta.get(key))
+        try:
+            decoder = _EVENTS if is_event else _OBJECTS
+            snapshot = decoder.one(json.dumps(as_core_event(body) if is_event else body).encode())
+        except (UnreadableError, RecursionError):
+            file.refused["could not be decoded", True] += 1
+            return
+        if isinstance(snapshot, EventSnapshot):
+            self._events.append(read_event(snapshot, 0.0))
+            self.account.events += 1
+        elif not kind.name or not kind.version or not snapshot.metadata.name:
+            file.refused["without a kind, apiVersion or name", True] += 1
+        elif not snapshot.metadata.uid and not snapshot.metadata.creation_timestamp:
+            file.refused["with no uid, which were written by hand and not read from a cluster", False] += 1
+        elif self.is_watched:
+            file.refused[f"left out, as {self.cluster.name} is recorded by watching; give another --cluster", True] += 1
+        else:
+            self._add_capture(kind, snapshot, item, file)
+        self._commit_if_full()
+
+    def _add_capture(self, kind: Kind, snapshot: Snapshot, item: SavedObject, file: "_File") -> None:
+        if kind.key not in self._kind_ids:
+            self._kind_ids[kind.key] = patiently(lambda: captures.kind_row(self.cluster.id, kind)).id
+        if defined := saved.defined_by(kind, item.body):
+            patiently(lambda: captures.kind_row(self.cluster.id, defined, is_defined=True))
+        # `kubectl get --watch` without events prints an object again each time that it changes.
+        is_again = not item.is_listed and snapshot.uid in file.uids
+        sighting = Sighting[item.sighting] if item.sighting else Sighting.MODIFIED if is_again else Sighting.LISTED
+        capture = saved.capture(kind, snapshot, sighting, self._hasher)
+        if not item.is_listed:
+            file.uids[snapshot.uid] += 1
+        key = key_of(capture, 0 if snapshot.metadata.resource_version else file.uids[snapshot.uid])
+        if sighting is Sighting.DELETED:  # it shows the object as it last was, but came after the event before it
+            capture = msgspec.structs.replace(capture, at=max(capture.at or 0.0, file.clock) or None)
+        file.clock = capture.at or file.clock
+        self._captures.append((self._kind_ids[kind.key], capture, key))
+        self._object_names.add(text.word(snapshot.metadata.name))
+        self.account.objects += 1
+
+    def _commit_if_full(self) -> None:
+        if len(self._captures) + len(self._events) + len(self._reports) >= BATCH:
+            self._commit()
+
+    def _commit(self) -> None:
+        def save() -> int:
+            # The ledger knows which Events are new, so their keys need only be unique.
+            told = [(report, secrets.randbits(63)) for report in event_ledger.save(self.cluster.id, self._events, {})]
+            self._report_names |= {report.about.name for report, _ in [*told, *self._reports]}
+            reports.add(self.cluster.id, told, is_due=self.is_watched)
+            return captures.add(self._captures) + reports.add(self.cluster.id, self._reports, is_due=self.is_watched)
+
+        self.account.known_already += len(self._captures) + len(self._reports) - patiently(save)
+        self._captures, self._events, self._reports = [], [], []
+
+
+class _File:
+    def __init__(self) -> None:
+        self.lines = 0
+        self.clock = 0.0
+        self.has_flaws = False
+        self.uids: Counter[str] = Counter()
+        self.refused: Counter[tuple[str, bool]] = Counter()

@@ -1,0 +1,135 @@
+"""Builds the timelines of an imported cluster from all that has been imported, so that order makes no difference."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+
+from django.conf import settings
+
+from lifecycle.analysis.judging import judge
+from lifecycle.analysis.recording import recorder_for
+from lifecycle.analysis.sweep import judge_imported
+from lifecycle.domain import captures as saved
+from lifecycle.domain import text
+from lifecycle.domain.entries import Entry as Noted
+from lifecycle.domain.logs.stamps import dated
+from lifecycle.domain.matching import Miss, match
+from lifecycle.domain.observations import Observation
+from lifecycle.domain.replays import replay
+from lifecycle.domain.reports import Mention
+from lifecycle.domain.rules.base import Rule
+from lifecycle.domain.specs import SpecHasher
+from lifecycle.domain.state import State
+from lifecycle.domain.times import parse_time
+from lifecycle.domain.transitions import Comparer
+from lifecycle.store import captures, hearsay, reports, rows
+from lifecycle.store.candidates import Candidates
+from lifecycle.store.models import Capture, Cluster, Entry, Kind, Report, Resource
+from lifecycle.store.recorder import Moment, Specs
+from lifecycle.store.rows import Tracked
+from lifecycle.store.sql import chunks
+from lifecycle.store.transactions import announce, patiently
+
+_NAMES_A_TRANSACTION = 200
+
+
+class Rebuilder:
+    """The unit of work is a name, as that is all that some reports say of their object."""
+
+    def __init__(self, cluster: Cluster, rules: Sequence[Rule], progress: Callable[[str], None]) -> None:
+        self._cluster = cluster
+        self._rules = rules
+        self._progress = progress
+        # Its specs are hashes already, and must never be compared with a watched one.
+        self._hasher = SpecHasher(f"saved {settings.SECRET_KEY}")
+        self._near = self._end = 0.0
+
+    def rebuild(self, object_names: set[str], report_names: set[str]) -> None:
+        cluster = self._cluster
+        undated = Report.objects.filter(cluster=cluster, at=None)
+        newest = captures.newest_time(cluster)
+        self._near = newest or time.time()
+        self._end = max([newest or 0.0, *(dated(row.described, self._near).tally.last for row in undated.iterator())])
+        self._end = self._end or self._near
+        if self._end < (cluster.captured_until or 0.0):  # a log's missing year has only now been learned
+            object_names = captures.names(cluster)
+        cluster.captured_until = self._end
+        patiently(lambda: cluster.save(update_fields=["captured_until"]))
+
+        self._in_turns("building timelines", object_names, self._build)
+        spoken_of = Report.objects.filter(cluster=cluster).values_list("name", flat=True).distinct()
+        names = {name for name in spoken_of if not Mention(name, dotted=True).names.isdisjoint(object_names)}
+        self._in_turns("matching errors", names | report_names | {*undated.values_list("name", flat=True)}, self._match)
+        judge_imported(self._rules, Cluster.objects.filter(id=cluster.id))
+
+    def _in_turns(self, doing: str, names: Iterable[str], work: Callable[[Sequence[str]], None]) -> None:
+        ordered = sorted(names)
+        for turn, some in enumerate(chunks(ordered, _NAMES_A_TRANSACTION)):
+            self._progress(f"{doing}: {turn * _NAMES_A_TRANSACTION:,} of {text.counted(len(ordered), 'name')}")
+            patiently(partial(work, some))
+
+    def _match(self, names: Sequence[str]) -> None:
+        waiting = list(Report.objects.filter(cluster=self._cluster, name__in=names).exclude(key=None))
+        candidates = Candidates(self._cluster, (row.described.about for row in waiting))
+        matched, missed = [], []
+        for row in waiting:
+            report = dated(row.described, self._near)
+            found = match(report, candidates.named_by(report.about), sees_all_kinds=True)
+            if found is Miss.UNKNOWN and (id := hearsay.stand_in(self._cluster.id, report, candidates)):
+                matched.append((row, id))
+            elif isinstance(found, Miss):
+                missed.append((row, found))
+            else:
+                matched.append((row, found.id))
+        reports.settle(matched, missed)
+        self._build(list({name for row in waiting for name in row.described.about.names}))
+
+    def _build(self, names: Sequence[str]) -> None:
+        versions: dict[int, dict[str, list[saved.Capture]]] = defaultdict(lambda: defaultdict(list))
+        stored: dict[int, list[Resource]] = defaultdict(list)
+        for row in Capture.objects.filter(kind__cluster=self._cluster, name__in=names).order_by("id"):
+            capture = saved.Capture.unpack(bytes(row.data))
+            versions[row.kind_id][text.word(capture.snapshot.uid)].append(capture)
+        for resource in Resource.objects.filter(kind__cluster=self._cluster, name__in=names):
+            stored[resource.kind_id].append(resource)
+        for kind in Kind.objects.filter(id__in=versions.keys() | stored.keys()):
+            self._build_kind(kind, versions[kind.id], stored[kind.id])
+        announce("import")
+
+    def _build_kind(self, row: Kind, versions: dict[str, list[saved.Capture]], stored: list[Resource]) -> None:
+        kind, cluster_id = row.described, self._cluster.id
+        ids = {resource.uid: resource.id for resource in stored}
+        resources = [
+            Tracked(ids.get(uid, 0), uid, text.word(meta.namespace), text.word(meta.name), None)
+            for uid, meta in sorted(
+                ((uid, found[0].snapshot.metadata) for uid, found in versions.items()),
+                key=lambda item: (parse_time(item[1].creation_timestamp) or 0.0, item[0]),
+            )
+        ]
+        hearsay.hand_over(row.id, [resource for resource in resources if not resource.id])
+        taken = {resource.id for resource in resources}
+        for unseen in stored:
+            if unseen.uid is None and unseen.id not in taken:
+                resources.append(Tracked(unseen.id, "", unseen.namespace, unseen.name, None))
+                resources[-1].state = State()
+        told = defaultdict(list)
+        for some in chunks([resource.id for resource in resources if resource.id]):
+            Entry.objects.filter(resource_id__in=some).delete()
+            for report in Report.objects.filter(resource_id__in=some):
+                told[report.resource_id].append(dated(report.described, self._near))
+
+        recorder, comparer = recorder_for(self._rules, self._hasher), Comparer(kind, self._hasher, None)
+        namesakes: dict[tuple[str, str], State] = {}
+        for resource in resources:
+            notes: list[Noted] = []
+            for news in replay(versions.get(resource.uid, ()), told[resource.id], self._end):
+                if isinstance(news, Observation):
+                    recorder.observe(cluster_id, comparer, resource, news, Specs([]), namesakes)
+                else:
+                    now = max(news.tally.last, resource.state.seen_at if resource.state else 0.0)
+                    recorder.remark(cluster_id, kind, resource, news, now, notes)
+            assert resource.state is not None
+            recorder.moments.append(Moment(resource, cluster_id, kind, resource.state, self._end, self._end, True))
+        rows.save(row.id, resources)
+        judge(recorder.moments, self._rules, afresh=True)

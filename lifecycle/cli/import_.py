@@ -1,0 +1,58 @@
+from typing import TYPE_CHECKING
+
+import click
+
+from lifecycle.cli import options
+
+if TYPE_CHECKING:
+    from datetime import tzinfo
+
+EXAMPLES = """\b
+Exits with 2 if something could not be read; the rest is still imported. Examples:
+  kubectl get pvc,pv,events -A -o yaml --show-managed-fields | limbo import - --saved-at now
+  limbo import must-gather.tar.gz operator.log --cluster customer-a
+  limbo serve --offline
+"""
+
+
+@click.command("import", epilog=EXAMPLES)
+@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@options.cluster("Default: imported.")
+@options.saved_at
+@options.timezone
+@options.stuck_after
+@options.data_dir
+@options.config
+@options.output
+def import_(
+    files: tuple[str, ...],
+    cluster: str | None,
+    saved_at: float | None,
+    timezone: "tzinfo | None",
+    stuck_after: float | None,
+    data_dir: str | None,
+    config_file: str | None,
+    output: str,
+) -> int:
+    """Read saved objects, watch streams and controller logs.
+
+    They may be in folders or archives, in any order, and reading one twice changes nothing. - is standard input.
+    """
+    from lifecycle.cli.progress import Progress
+    from lifecycle.domain.rules import enabled_rules
+    from lifecycle.project import planning
+    from lifecycle.project.config import load_config
+    from lifecycle.project.data_folder import DataFolder
+    from lifecycle.project.startup import open_store
+
+    rules = enabled_rules(planning.chosen_rules(load_config(config_file), stuck_after))
+    open_store(DataFolder(data_dir))
+    from lifecycle.analysis.importing import Importer
+    from lifecycle.cli.import_report import report
+
+    with Progress() as progress:
+        importer = Importer(cluster or "imported", rules, timezone, progress.show)
+        for named in files:
+            importer.read(named)
+        importer.finish(saved_at)
+    return report(importer, files, data_dir, as_json=output == "json")

@@ -1,0 +1,78 @@
+"""What `limbo import` prints."""
+
+import json
+import shlex
+from collections.abc import Sequence
+
+import click
+import msgspec
+from django.db.models import Count
+
+from lifecycle.analysis.importing import Importer
+from lifecycle.cli.printing import safe
+from lifecycle.domain.state import Stage
+from lifecycle.domain.text import counted
+from lifecycle.domain.times import format_time
+from lifecycle.store import reports, search
+from lifecycle.store.models import Anomaly, Report
+
+_SHOWN = 10
+
+
+def report(importer: Importer, named: Sequence[str], data_dir: str | None, *, as_json: bool) -> int:
+    """The exit status."""
+    account, cluster = importer.account, importer.cluster
+    unmatched = reports.unmatched_errors(cluster.id)
+    misses = dict(unmatched.values_list("miss").annotate(Count("id")).order_by("miss"))
+    matched = Report.objects.filter(cluster=cluster, is_error=True, resource__isnull=False).count()
+    # Inside a folder or an archive there is always something else. A file that was named should have been usable.
+    is_useless = not account.files or any(name in named and "neither" in why for name, why in account.skipped)
+    for name, reason in account.unreadable[: 10 * _SHOWN]:
+        click.echo(safe(f"limbo: cannot read {name}: {reason}"), err=True)
+    for name, reason in account.skipped[:_SHOWN]:
+        click.echo(safe(f"Skipped in {name}: {reason}", "yellow"), err=True)
+    if len(account.skipped) > _SHOWN:
+        click.echo(f"and {len(account.skipped) - _SHOWN:,} more, which -o json lists", err=True)
+    if as_json:
+        totals = {"cluster": cluster.name, "matched": matched, "unmatched": sum(misses.values())}
+        click.echo(json.dumps(totals | msgspec.to_builtins(account), indent=2))
+    elif account.files:
+        _print_account(importer, matched, misses)
+        _print_findings(importer, data_dir)
+    return 2 if account.unreadable or is_useless else 0
+
+
+def _print_account(importer: Importer, matched: int, misses: dict[str, int]) -> None:
+    account = importer.account
+    parts = [counted(account.objects, "object version"), counted(account.events, "Event")]
+    parts.append(f"{counted(account.log_lines, 'log line')} with {counted(account.log_errors, 'error')}")
+    known = f" {account.known_already:,} of these had been imported before." if account.known_already else ""
+    click.echo(f"Read {counted(account.files, 'file')} into {importer.cluster.name}: {', '.join(parts)}.{known}")
+    click.echo(f"Of all errors imported into it, {matched:,} matched an object and {sum(misses.values()):,} did not.")
+    for miss, count in misses.items():
+        click.echo(f"  {count:,}: {miss}")
+    if account.unnamed_errors:
+        click.echo(f"Skipped {counted(account.unnamed_errors, 'logged error')} naming no object.")
+    if account.zoneless:
+        click.echo(
+            "Some lines give no time zone, and were read as UTC. If that is wrong, use --timezone and a new --cluster."
+        )
+
+
+def _print_findings(importer: Importer, data_dir: str | None) -> None:
+    cluster = importer.cluster
+    if cluster.captured_until is not None:
+        found = Anomaly.objects.filter(resource__kind__cluster=cluster).order_by("severity", "id")
+        click.echo(f"\nThe capture ends at {format_time(cluster.captured_until)}. Anomalies: {found.count():,}.")
+        for anomaly in sorted(found[:1000], key=lambda item: item.severity == "info")[:_SHOWN]:
+            click.echo(
+                f"  {safe(anomaly.rule, 'red' if anomaly.resolved_at is None else None)}  {safe(anomaly.summary)}"
+            )
+        deleting = search.resources(search.ResourceFilter(cluster=cluster.name, state=Stage.DELETING, stuck=False))
+        if cluster.stated_end is None and (count := deleting.count()):
+            click.echo(
+                f"Being deleted then, but not for long enough to count as stuck: {count:,}. That end is only the "
+                "newest time in the files; if they were saved later, import them again with --saved-at."
+            )
+    command = ["limbo", "serve", *([] if importer.is_watched else ["--offline"])]
+    click.echo(safe(f"See it with: {shlex.join(command + (['--data-dir', data_dir] if data_dir else []))}"))

@@ -1,0 +1,58 @@
+import os
+from contextlib import suppress
+
+import click
+
+from lifecycle.cli import options
+from lifecycle.domain.errors import LimboError
+from lifecycle.domain.text import counted, enumeration
+
+EXAMPLES = """\b
+Run it beside `limbo serve`, on the same data folder. Examples:
+  make run 2>&1 | limbo logs -
+  limbo logs operator.log --cluster kind-dev
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@click.argument("file", metavar="FILE")
+@options.cluster("Default: the one that is being watched.")
+@options.data_dir
+@options.config
+def logs(file: str, cluster: str | None, data_dir: str | None, config_file: str | None) -> None:
+    """Record the errors of a controller that runs on this machine.
+
+    Its log is passed through unchanged. - is standard input; a file is followed until Ctrl-C.
+    """
+    from lifecycle.domain.rules import enabled_rules
+    from lifecycle.project import planning
+    from lifecycle.project.config import load_config
+    from lifecycle.project.data_folder import DataFolder
+    from lifecycle.project.startup import open_store
+    from lifecycle.sources.local_logs import follow
+
+    config = load_config(config_file)
+    open_store(DataFolder(data_dir))
+    from lifecycle.store import captures, clusters
+    from lifecycle.store.transactions import patiently
+    from lifecycle.workers.local_log import LocalLog
+
+    names = [cluster] if cluster else clusters.likeliest()
+    if not names:  # `limbo serve` may be about to start
+        try:
+            names = [target.name for target in planning.chosen_targets(config, None)]
+        except LimboError:
+            raise LimboError("no cluster is recorded and there is no kubeconfig; name one with --cluster") from None
+    if len(names) > 1:
+        raise LimboError(f"the log could be of {enumeration(names, 5)}; choose with --cluster")
+    row, _ = patiently(lambda: captures.open_cluster(names[0]))
+    log = LocalLog(row, enabled_rules(planning.chosen_rules(config, None)), can_repeat=file != "-")
+    with suppress(KeyboardInterrupt):
+        log.record(follow(file), _pass_on)
+    click.echo(f"limbo: read {counted(log.errors, 'error')} about objects in {row.name}", err=True)
+
+
+def _pass_on(data: bytes) -> None:
+    with suppress(BrokenPipeError):  # `| head` has had enough, and the controller must not die of that
+        while data:
+            data = data[os.write(1, data) :]

@@ -1,0 +1,124 @@
+"""A saved object, reduced to what its timeline is built from.
+
+Files come in any order, so each version is kept and the timeline is built again. No payload is in what is kept.
+"""
+
+import time
+import zlib
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from lifecycle.domain import text
+from lifecycle.domain.churn import essence_of
+from lifecycle.domain.kinds import Kind
+from lifecycle.domain.observations import Sighting
+from lifecycle.domain.outlines import Outline, outline
+from lifecycle.domain.redaction import Redactor
+from lifecycle.domain.snapshots import Metadata, Snapshot, loose
+from lifecycle.domain.specs import SpecHasher
+from lifecycle.domain.status import Reading
+from lifecycle.domain.times import parse_time
+
+_SHORT_NAMES = {
+    "ConfigMap": "cm", "CronJob": "cj", "CustomResourceDefinition": "crd crds", "DaemonSet": "ds",
+    "Deployment": "deploy", "Endpoints": "ep", "HorizontalPodAutoscaler": "hpa", "Ingress": "ing", "Namespace": "ns",
+    "Node": "no", "PersistentVolume": "pv", "PersistentVolumeClaim": "pvc", "Pod": "po", "PodDisruptionBudget": "pdb",
+    "ReplicaSet": "rs", "Service": "svc", "ServiceAccount": "sa", "StatefulSet": "sts", "StorageClass": "sc",
+}  # fmt: skip
+# Other times in a status may be in the future, as `notAfter` is.
+_PAST = ("time", "startTime", "completionTime", "startedAt", "finishedAt", "reconciledAt", "updatedAt", "observedAt")
+
+
+class Kept(Snapshot, frozen=True, rename="camel", gc=False):
+    status: Outline = Outline()
+
+
+class Capture(msgspec.Struct, frozen=True, gc=False):
+    sighting: str
+    snapshot: Kept
+    at: float | None  # the newest time that it states
+
+    def pack(self) -> bytes:
+        return zlib.compress(_encode(self), 1)
+
+    @staticmethod
+    def unpack(packed: bytes) -> "Capture":
+        return _decode(zlib.decompress(packed))
+
+
+_encode = msgspec.json.Encoder(order="deterministic").encode
+_decode = msgspec.json.Decoder(Capture).decode
+
+
+def kind_of(api_version: str, name: str, *, namespaced: bool) -> Kind:
+    """A file does not give a kind's other names, so they are made as Kubernetes' tools make them."""
+    group, _, version = api_version.rpartition("/")
+    word = name.lower()
+    if word.endswith("y") and word[-2:-1] not in "aeiou":
+        plural = word[:-1] + "ies"
+    elif word.endswith("s") and not word.endswith(("ss", "us")):
+        plural = word
+    else:
+        plural = word + ("es" if word.endswith(("s", "x", "ch", "sh")) else "s")
+    kind = Kind(group, name, version, plural, namespaced)
+    return kind if kind.is_custom else replace(kind, short_names=tuple(_SHORT_NAMES.get(name, "").split()))
+
+
+def defined_by(kind: Kind, body: dict[str, Any]) -> Kind | None:
+    """The kind that a CRD defines."""
+    match kind.key, body.get("spec"):
+        case ("apiextensions.k8s.io", "CustomResourceDefinition"), {
+            "group": str(group),
+            "names": {"kind": str(name), "plural": str(plural)} as names,
+            "versions": [{"name": str(version)}, *_],
+        }:
+            short = names.get("shortNames")
+            short_names = tuple(map(text.word, short)) if isinstance(short, list) else ()
+            group, name, version, plural = map(text.word, (group, name, version, plural))
+            return Kind(group, name, version, plural, body["spec"].get("scope") == "Namespaced", short_names)
+    return None
+
+
+def capture(kind: Kind, snapshot: Snapshot, sighting: Sighting, hasher: SpecHasher) -> Capture:
+    meta, found = snapshot.metadata, outline(kind.key, snapshot)
+    kept = Outline(
+        {name: _cleaned(reading) for name, reading in found.conditions.items()},
+        {path: _cleaned(reading) for path, reading in found.phases.items()},
+        found.complaints,
+        found.observed_generation,
+        essence_of(snapshot, hasher),
+    )
+    spec, managed = loose(snapshot.spec), loose(meta.managed_fields)
+    redactor = Redactor(kind, spec, hasher)
+    meta = replace(meta, annotations=Metadata().annotations, managed_fields=_raw(redactor.managed_fields(managed)))
+    times = [parse_time(meta.creation_timestamp), *_times_in([snapshot.status, managed], 6)]
+    if deadline := parse_time(meta.deletion_timestamp):
+        times.append(deadline - max(meta.deletion_grace_period_seconds or 0, 0))
+    if kind.name == "Lease" and isinstance(spec, dict):
+        times.append(parse_time(spec.get("renewTime")))
+    newest = max((at for at in times if at and 0 < at < time.time() + 86400), default=None)
+    return Capture(sighting.name, Kept(meta, _raw(redactor.spec()), kept), newest)
+
+
+def _raw(value: Any) -> msgspec.Raw:
+    return msgspec.Raw(_encode(value))
+
+
+def _cleaned(reading: Reading) -> Reading:
+    return Reading(reading.value, text.message(reading.reason), text.message(reading.message), text.word(reading.since))
+
+
+def _times_in(value: Any, depth: int) -> Iterator[float | None]:
+    if depth and isinstance(value, list):
+        for item in value:
+            yield from _times_in(item, depth - 1)
+    elif depth and isinstance(value, dict):
+        for key, item in value.items():
+            if isinstance(item, str):
+                if key in _PAST or key.startswith("last"):
+                    yield parse_time(item)
+            elif key != "fieldsV1":
+                yield from _times_in(item, depth - 1)

@@ -1,0 +1,30 @@
+"""The .NET console logger, which KubeOps uses: a header, then indented scopes, message and exception."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lifecycle.domain.logs.records import Layout, Record, level_of
+
+_HEADER = re.compile(r"(trce|dbug|info|warn|fail|crit): [^\s\[]{1,300}\[-?\d{1,10}\] ?")
+_SCOPE_FIELD = re.compile(r"\b(Kind|Namespace|Name|Uid) ?[:=] ?([\w.:-]{1,253})")
+_INLINE_EXCEPTION = re.compile(r" (?=(?:\w{1,80}+\.){1,20}+\w{0,80}Exception: )| {2,20}(?=at )")
+
+
+class DotNet(Layout):
+    def starts(self, line: str) -> bool:
+        return _HEADER.match(line) is not None
+
+    def may_go_on(self, lines: Sequence[str]) -> bool:
+        return True
+
+    def continues(self, lines: Sequence[str], line: str) -> bool:
+        return line[:1] in ("", " ", "\t")
+
+    def read(self, lines: Sequence[str]) -> Iterator[Record]:
+        header = _HEADER.match(lines[0])
+        assert header is not None
+        written = [*_INLINE_EXCEPTION.split(lines[0][header.end() :][:8000]), *lines[1:]]
+        body = [line for line in map(str.strip, written) if line]
+        scopes = [line for line in body if line.startswith("=>")]
+        message, *trace = [line for line in body if not line.startswith("=>")] or [""]
+        yield Record(level_of(header[1]), message, dict(_SCOPE_FIELD.findall(" ".join(scopes))), trace=trace)

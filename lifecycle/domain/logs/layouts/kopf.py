@@ -1,0 +1,25 @@
+"""kopf's text, with any traceback that follows."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lifecycle.domain.logs.records import Layout, Record, level_of
+from lifecycle.domain.logs.traces import continues_trace
+
+_HEADER = re.compile(r"[\w.]{1,100}+ {1,30}\[([A-Z]{4,8}) {0,8}\] (?:\[([^\s\]]{1,320})\] )?")
+
+
+class Kopf(Layout):
+    def starts(self, line: str) -> bool:
+        return _HEADER.match(line) is not None
+
+    def may_go_on(self, lines: Sequence[str]) -> bool:
+        return True
+
+    def continues(self, lines: Sequence[str], line: str) -> bool:
+        return continues_trace(lines, line)
+
+    def read(self, lines: Sequence[str]) -> Iterator[Record]:
+        header = _HEADER.match(lines[0])
+        assert header is not None
+        yield Record(level_of(header[1]), lines[0][header.end() :], {"key": header[2]}, None, lines[1:], "kopf")

@@ -1,0 +1,31 @@
+"""Any line with a level near its start, as from Rancher, Rook, Logback and Log4j, with any stack trace after it."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from lifecycle.domain.logs.records import Layout, Record, level_of
+from lifecycle.domain.logs.traces import continues_trace
+
+_HEADER = re.compile(
+    r"(?:\[[^\]]{1,200}+\] +)?\[?(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|SEVERE|FATAL|CRITICAL|[DIWEC](?= \| ))"
+    r"\b ?\]?[ :|\t]+(?:[^\"']{1,200}? [-:] (?=[A-Z]))?"
+)
+_THREAD = re.compile(r"ReconcilerExecutor-([\w-]{1,100})-\d")
+
+
+class Plain(Layout):
+    def starts(self, line: str) -> bool:
+        return _HEADER.match(line) is not None
+
+    def may_go_on(self, lines: Sequence[str]) -> bool:
+        return True
+
+    def continues(self, lines: Sequence[str], line: str) -> bool:
+        return continues_trace(lines, line) and not self.starts(line.lstrip())
+
+    def read(self, lines: Sequence[str]) -> Iterator[Record]:
+        header = _HEADER.match(lines[0])
+        assert header is not None
+        thread = _THREAD.search(lines[0], 0, 400)
+        fields = {"controller": thread[1]} if thread else {}
+        yield Record(level_of(header[1]), lines[0][header.end() :], fields, trace=lines[1:])

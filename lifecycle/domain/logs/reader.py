@@ -1,0 +1,146 @@
+"""Turns the lines of a log into reports."""
+
+from collections.abc import Iterator
+from datetime import UTC, tzinfo
+
+import msgspec
+
+from lifecycle.domain import phrases, text
+from lifecycle.domain.entries import ErrorSource
+from lifecycle.domain.fingerprints import fingerprint
+from lifecycle.domain.logs import meaning
+from lifecycle.domain.logs.layouts import LAYOUTS
+from lifecycle.domain.logs.mentions import mention_in
+from lifecycle.domain.logs.records import Layout, Record
+from lifecycle.domain.logs.stamps import Stamp
+from lifecycle.domain.logs.wrappers import MAX_LINE, Line, Unwrapper
+from lifecycle.domain.reports import Dating, Outcome, Report
+from lifecycle.domain.tallies import Tally
+
+MAX_RECORD_LINES = 300
+_MAX_PENDING = 1000
+_MAX_TROUBLED = 10_000
+# Nearly every line has none of these, and looking for them costs a fraction of parsing it.
+_SIGNS_OF_ERROR = ("err", "fail", "warn", "fatal", "crit", "panic", "severe", "unable", "delet", "e | ", "w | ")
+_SIGNS_OF_SUCCESS = ("succe", "finished", "complete")
+
+
+class _Pending(msgspec.Struct, gc=False):
+    layout: Layout
+    first: Line
+    arrived: float | None
+    lines: list[str]
+
+
+def looks_like_log(raw: str) -> bool:
+    line = Unwrapper().unwrap(raw[:MAX_LINE])
+    if line is None or line.own:
+        return True
+    first = line.text.strip()
+    layout = next((layout for layout in LAYOUTS if layout.starts(first)), None)
+    return layout is not None and (not first.startswith("{") or any(item.message for item in layout.read([first])))
+
+
+class LogReader:
+    """`zone` is for saved lines that give none; None is this machine's."""
+
+    def __init__(self, reporter: str = "", zone: tzinfo | None = UTC) -> None:
+        self.unnamed = 0  # errors that name no object
+        self.assumed_zone = False
+        self.opened = 0  # records that were held for more lines
+        self._reporter = text.word(reporter)
+        self._zone = zone
+        self._unwrapper = Unwrapper()
+        self._pending: dict[str, _Pending] = {}
+        self._troubled: set[str] = set()  # a success is news only of these
+
+    @property
+    def is_inside_record(self) -> bool:
+        return bool(self._pending)
+
+    def feed(self, raw: str, arrived: float | None = None) -> list[Report]:
+        """`arrived` is when a live line came, or was written. Reports lag until a record is known to be whole."""
+        if len(raw) > MAX_LINE:
+            return []
+        line = self._unwrapper.unwrap(raw)
+        if line is None:
+            return []
+        reports: list[Report] = []
+        if self._pending and (pending := self._pending.get(line.origin)):
+            if pending.layout.continues(pending.lines, line.text):
+                if len(pending.lines) >= MAX_RECORD_LINES:  # a root cause comes last, so the middle is dropped
+                    del pending.lines[MAX_RECORD_LINES // 3 : -MAX_RECORD_LINES // 3]
+                pending.lines.append(line.text[: text.MESSAGE_LIMIT * 2])
+                return reports
+            reports += self._read(self._pending.pop(line.origin))
+        if not self._is_worth_reading(line.text):
+            return reports
+        first = line.text.strip()
+        if layout := next((layout for layout in LAYOUTS if layout.starts(first)), None):
+            pending = _Pending(layout, line, arrived, [first])
+            if layout.may_go_on(pending.lines) and len(self._pending) < _MAX_PENDING:
+                self._pending[line.origin] = pending
+                self.opened += 1
+            else:
+                reports += self._read(pending)
+        return reports
+
+    def flush(self) -> list[Report]:
+        """At the end, or when a live log has fallen quiet."""
+        waiting, self._pending = self._pending, {}
+        return [report for pending in waiting.values() for report in self._read(pending)]
+
+    def _is_worth_reading(self, line: str) -> bool:
+        if line.endswith("]") or line[:1] in ("E", "F", "W"):  # a header whose words follow, or klog's level
+            return True
+        lowered = line.lower()
+        for sign in _SIGNS_OF_ERROR:
+            if sign in lowered:
+                return True
+        return bool(self._troubled) and any(sign in lowered for sign in _SIGNS_OF_SUCCESS)
+
+    def _read(self, pending: _Pending) -> Iterator[Report]:
+        for record in pending.layout.read(pending.lines):
+            outcome = meaning.outcome_of(record)
+            if outcome is None:
+                continue
+            about = mention_in(record, f"{record.message[:1000]} {meaning.error_in(record)}".strip())
+            if about is None:
+                self.unnamed += outcome is Outcome.ERROR
+                continue
+            at, dating = self._time(record, pending)
+            report = Report(about, ErrorSource.LOG, "", Tally.once(at), outcome, reporter=self._reporter, dating=dating)
+            if outcome is Outcome.ERROR:
+                if len(self._troubled) >= _MAX_TROUBLED:
+                    self._troubled.clear()
+                self._troubled.add(about.name)
+                yield _with_error(report, record)
+            elif about.name in self._troubled:
+                self._troubled.remove(about.name)
+                yield report
+
+    def _time(self, record: Record, pending: _Pending) -> tuple[float, Dating]:
+        line = pending.first
+        own = record.stamp or line.own
+        around = [stamp.at for stamp in (line.outer, line.own) if stamp and stamp.zoned and stamp is not own]
+        outer = next(iter(around), pending.arrived)
+        if outer is not None and not _is_better(own, outer):
+            return outer, Dating.FULL
+        self.assumed_zone |= own is not None and not own.zoned
+        return (own.in_zone(self._zone), own.dating) if own else (0.0, Dating.NO_TIME)
+
+
+def _is_better(own: Stamp | None, outer: float) -> bool:
+    """A line's own time, unless it has no zone, or is the same moment cut to the second."""
+    return own is not None and own.zoned and not (own.at.is_integer() and 0 <= outer - own.at < 1.5)
+
+
+def _with_error(report: Report, record: Record) -> Report:
+    words = text.message(meaning.words_of(record))
+    return msgspec.structs.replace(
+        report,
+        message=words,
+        error_class=meaning.class_of(record, words),
+        fingerprint=fingerprint(words),
+        terminal=phrases.is_terminal(f"{record.message[:300]} {words}"),
+    )

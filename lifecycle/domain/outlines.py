@@ -1,0 +1,54 @@
+"""All that Limbo takes from the status and annotations of one snapshot."""
+
+from typing import Any
+
+import msgspec
+
+from lifecycle.domain import faults, text
+from lifecycle.domain.faults import Complaint
+from lifecycle.domain.snapshots import Snapshot, loose
+from lifecycle.domain.status import Reading, observed_generation, read_status
+
+
+class Outline(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    conditions: dict[str, Reading] = {}
+    phases: dict[str, Reading] = {}
+    complaints: dict[str, Complaint] = {}
+    observed_generation: int | None = None
+    essence: bytes | None = None  # see `churn.py`; worked out ahead only where the snapshot is not kept
+
+
+def outline(kind: tuple[str, str], snapshot: Snapshot) -> Outline:
+    status = snapshot.status
+    if isinstance(status, Outline):
+        return status
+    conditions, phases = read_status(status)
+    complaints: dict[str, Complaint] = {}
+    if faults.can_complain(kind):
+        for name, reading in conditions.items():
+            if complaint := faults.of_condition(kind, name, reading):
+                complaints[name] = complaint
+        for path, reading in phases.items():
+            if complaint := faults.of_phase(path, reading):
+                complaints[path] = complaint
+        if isinstance(status, dict):
+            _add_fields(complaints, status)
+    if b"retries" in bytes(snapshot.metadata.annotations):
+        complaints.update(faults.of_progress(loose(snapshot.metadata.annotations)))
+    if len(complaints) > faults.MAX_FAULTS:
+        complaints = dict(list(complaints.items())[: faults.MAX_FAULTS])
+    return Outline(conditions, phases, complaints, observed_generation(status))
+
+
+def _add_fields(complaints: dict[str, Complaint], status: dict[str, Any]) -> None:
+    for key, value in status.items():
+        if not value:
+            continue
+        if faults.is_error_field(key):
+            complaints.update(faults.of_field(f"status.{key}", value))
+        elif isinstance(value, dict):
+            for inner, item in value.items():
+                if inner == "progress":
+                    complaints.update(faults.of_progress(item))
+                elif item and faults.is_error_field(inner):
+                    complaints.update(faults.of_field(text.word(f"status.{key}.{inner}"), item))

@@ -1,0 +1,66 @@
+"""What a log line, an Event or a status says about an object, before it is on any timeline."""
+
+import hashlib
+from enum import StrEnum
+
+import msgspec
+
+from lifecycle.domain.entries import ErrorSource
+from lifecycle.domain.phrases import ErrorClass
+from lifecycle.domain.tallies import Tally
+
+
+class Mention(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    """How the object was named. None is "not said", while "" is the core group or no namespace."""
+
+    name: str
+    namespace: str | None = None
+    kind: str | None = None
+    group: str | None = None
+    uid: str | None = None
+    hint: str = ""  # the controller's name, which often holds the kind's
+    framework: str = ""  # a word that the finalizers of such a controller contain
+    dotted: bool = False  # `name` may be NAME.NAMESPACE: only the kind's scope can tell
+
+    @property
+    def names(self) -> set[str]:
+        return {self.name, self.name.rpartition(".")[0] or self.name} if self.dotted else {self.name}
+
+    def __str__(self) -> str:
+        return " ".join(filter(None, [self.kind, f"{self.namespace}/{self.name}" if self.namespace else self.name]))
+
+
+class Outcome(StrEnum):
+    ERROR = "error"
+    SUCCESS = "success"
+    NOTE = "note"  # an Event that is no reconcile error
+
+
+class Dating(StrEnum):
+    """What a saved log line left out of its time."""
+
+    FULL = "full"
+    NO_YEAR = "no_year"
+    NO_DATE = "no_date"
+    NO_TIME = "no_time"
+
+
+class Report(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
+    about: Mention
+    source: ErrorSource
+    message: str
+    tally: Tally
+    outcome: Outcome = Outcome.ERROR
+    error_class: ErrorClass = ErrorClass.FAILURE
+    fingerprint: str = ""
+    terminal: bool = False
+    reason: str = ""
+    reporter: str = ""
+    warning: bool = False
+    dating: Dating = Dating.FULL
+
+
+def key_of(*parts: object) -> int:
+    """A number by which something that was imported is known when it comes again."""
+    written = msgspec.json.encode(parts, order="deterministic")
+    return int.from_bytes(hashlib.blake2b(written, digest_size=8).digest(), signed=True)

@@ -1,0 +1,51 @@
+from lifecycle.domain.history import History
+from lifecycle.domain.rules.base import Evidence, Finding, Rule, Severity
+from lifecycle.domain.state import REMEMBERED, Signal, State
+from lifecycle.domain.times import format_duration, format_time
+
+# These tell whether something is going on, so to come and go is their job.
+_ACTIVITY = ("ing", "Active", "AsyncOperation", "Paused", "Suspended", "ScalingLimited", "Consolidatable", "UpToDate")
+
+
+class ConditionFlapping(Rule):
+    """A condition keeps changing status, although the spec stays the same."""
+
+    name = "condition_flapping"
+    severity = Severity.INFO
+    count: int = 6
+    within: float = 600.0
+    most = REMEMBERED
+
+    def concerns(self, state: State) -> bool:
+        return any(len(signal.turns) >= self.count for signal in state.conditions.values())
+
+    def check(self, history: History) -> Finding | None:
+        flapping = self._flapping(history)
+        if flapping is None:
+            return None
+        name, signal = flapping
+        rate = f"at least {self.count} times in {format_duration(self.within)}"
+        latest = f"{name} last turned {signal.value} at {format_time(signal.turns[-1])}"
+        return Finding(
+            history.open.get(self.name, signal.seq),
+            f"{history.subject} keeps changing {name}: {rate}.",
+            [Evidence(signal.seq, latest + (f" ({signal.reason})" if signal.reason else ""))],
+        )
+
+    def next_check(self, history: History) -> float | None:
+        flapping = self._flapping(history)
+        return flapping[1].turns[-1] + self.within if flapping else None
+
+    def _flapping(self, history: History) -> tuple[str, Signal] | None:
+        """Once open, it lasts until the condition has kept still for a whole window."""
+        state, start = history.state, history.now - self.within
+        if state.deleted_at:
+            return None
+        for name, signal in state.conditions.items():
+            if len(signal.turns) < self.count or (name.endswith(_ACTIVITY) and name != "LastAsyncOperation"):
+                continue
+            first = signal.turns[-self.count]
+            is_asked_for = state.edit is not None and state.edit.at >= first  # each edit may turn it and back
+            if signal.turns[-1] > start if self.name in history.open else first > start and not is_asked_for:
+                return name, signal
+        return None

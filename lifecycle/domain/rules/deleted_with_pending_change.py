@@ -1,0 +1,68 @@
+from lifecycle.domain import phrases, text
+from lifecycle.domain.entries import ErrorSource, SpecChanged
+from lifecycle.domain.history import History
+from lifecycle.domain.journal import AGREEMENT
+from lifecycle.domain.rules.base import Evidence, Finding, Rule, Severity
+from lifecycle.domain.rules.failures import Failures
+from lifecycle.domain.state import Deletion, Run, State, is_controllers
+from lifecycle.domain.times import format_duration
+
+_PROMPT = 60.0  # a failure that begins later than this after a change may have nothing to do with it
+
+
+class DeletedWithPendingChange(Rule):
+    """Deletion began while a change to the spec had been refused, or had not been taken up.
+
+    The spec then describes something that was never made, and cleanup may aim at that instead of what exists.
+    """
+
+    name = "deleted_with_pending_change"
+    severity = Severity.WARNING
+    after: float = 300.0
+
+    def concerns(self, state: State) -> bool:
+        return state.deletion is not None
+
+    def check(self, history: History) -> Finding | None:
+        state, deletion = history.state, history.state.deletion
+        if deletion is None or state.deleted_at or not (deletion.edit or deletion.lagging_since):
+            return None
+        refusal = _refusal(state, deletion)
+        waited = deletion.requested_at - (deletion.lagging_since or deletion.requested_at)
+        if not refusal and (not deletion.lagging_since or waited < self.after or state.paused):
+            return None
+        request = history.entries[deletion.seq]
+        if request.inferred:  # the change may have been taken up inside the gap
+            return None
+        edit = history.entries[deletion.edit.seq] if deletion.edit else None
+        paths = text.enumeration(edit.change.paths) if edit and isinstance(edit.change, SpecChanged) else "its spec"
+        evidence = [*([Evidence.of(edit)] if edit else []), *([Evidence.of_run(refusal)] if refusal else [])]
+        if refusal:
+            state_of_it = f"had been refused: {text.gist(refusal.message)}"
+        else:
+            state_of_it = f"had gone unreconciled for {format_duration(waited)}"
+        summary = f"{history.subject} was deleted while a change to {paths} {state_of_it}."
+        if any(map(is_controllers, state.finalizers)):
+            summary += " Forcing its finalizer would leave the external resource as it was before the edit."
+        return Finding(deletion.seq, summary, [*evidence, Evidence.of(request)])
+
+
+def _refusal(state: State, deletion: Deletion) -> Run | None:
+    """A failure that began with the change, and still stood at the request."""
+    if deletion.edit is None:
+        return None
+    start = deletion.edit.at - AGREEMENT
+    for run in state.runs:
+        if run.cleanup or not run.is_failure or (run.ended_at or float("inf")) <= deletion.requested_at:
+            continue
+        if run.source is ErrorSource.STATUS:
+            stands, began_after = run.fingerprint in deletion.faults, run.seq > deletion.edit.seq
+        else:
+            stands, began_after = Failures([run]).quiet_at(_PROMPT) >= deletion.requested_at, run.tally.first >= start
+        if not stands or run.tally.last < start:
+            continue
+        is_persistent = run.source is ErrorSource.STATUS or run.tally.count > 1
+        is_answer = began_after and is_persistent and run.tally.first <= deletion.edit.at + _PROMPT
+        if is_answer or phrases.tells_of_refusal(run.message):
+            return run
+    return None

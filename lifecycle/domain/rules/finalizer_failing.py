@@ -1,0 +1,72 @@
+from lifecycle.domain import text
+from lifecycle.domain.history import History
+from lifecycle.domain.rules.base import SETTLE, Evidence, Finding, Rule, Severity, if_ahead
+from lifecycle.domain.rules.failures import Failures
+from lifecycle.domain.rules.stuck_deletion import held_by
+from lifecycle.domain.state import Fault, State
+from lifecycle.domain.times import format_duration
+
+
+class FinalizerFailing(Rule):
+    """Cleanup keeps failing while a finalizer holds the object.
+
+    Conflicts, ordinary waiting, and errors from before the deletion are not counted.
+    """
+
+    name = "finalizer_failing"
+    severity = Severity.WARNING
+    count: int = 3
+    after: float = 20.0
+
+    def concerns(self, state: State) -> bool:
+        return state.deletion is not None
+
+    def check(self, history: History) -> Finding | None:
+        state = history.state
+        if state.deletion is None or not state.finalizers:
+            return None
+        failures, fault = _failures(state), _failing_status(state)
+        holders = held_by(sorted(state.finalizers))
+        evidence = [Evidence.of(history.entries[state.deletion.seq])]
+        if self._keep_coming(failures) and history.now < _end_of(failures, state):
+            summary = f"{history.subject} is {holders}, and its cleanup has failed {failures.in_words()}."
+            return Finding(state.deletion.seq, summary, evidence + failures.evidence())
+        if fault and history.now >= fault.since + self.after:
+            shown = Failures(run for run in state.runs if run.cleanup and run.fingerprint == fault.fingerprint)
+            said = f": {text.gist(shown.typical.message)}" if shown else ""
+            length = format_duration(self.after)
+            summary = f"{history.subject} is {holders}, and its status has shown a failure for over {length}{said}."
+            return Finding(state.deletion.seq, summary, evidence + shown.evidence())
+        return None
+
+    def next_check(self, history: History) -> float | None:
+        state = history.state
+        if state.deletion is None or not state.finalizers:
+            return None
+        failures, fault = _failures(state), _failing_status(state)
+        times = [fault.since + self.after] if fault else []
+        times += [end] if failures and (end := _end_of(failures, state)) != _NEVER else []
+        return min((time for time in times if if_ahead(history, time)), default=None)
+
+    def _keep_coming(self, failures: Failures) -> bool:
+        return bool(failures) and failures.last - failures.first >= self.after and failures.count >= self.count
+
+
+_NEVER = float("inf")
+
+
+def _failures(state: State) -> Failures:
+    # Recoveries are passed over: some controllers report success between attempts, and only a release is one.
+    return Failures(run for run in state.runs if run.cleanup)
+
+
+def _failing_status(state: State) -> Fault | None:
+    failing = [fault for fault in state.faults.values() if fault.cleanup and fault.is_failure]
+    return min(failing, key=lambda fault: fault.since, default=None)
+
+
+def _end_of(failures: Failures, state: State) -> float:
+    """Silence alone ends nothing, as the controller may have died. Silence after a sign of progress does."""
+    waits = [run.tally.last for run in state.runs if run.error_class == "waiting"]
+    progress = max(state.recovered_at or 0.0, state.release.at if state.release else 0.0, *waits)
+    return max(failures.quiet_at(SETTLE), progress) if progress > failures.last else _NEVER

@@ -1,0 +1,77 @@
+from lifecycle.domain import phrases, text
+from lifecycle.domain.entries import Entry, ErrorSource
+from lifecycle.domain.history import History
+from lifecycle.domain.rules.base import SETTLE, Evidence, Finding, Rule, Severity, if_ahead
+from lifecycle.domain.rules.failures import Failures
+from lifecycle.domain.state import Run, State, is_controllers
+from lifecycle.domain.times import format_duration
+
+_LIFETIME = 86400.0
+_LOG_DELAY = 0.5  # an error that is returned is logged after the write that released the object
+
+
+class ReleasedWhileFailing(Rule):
+    """The finalizer went although cleanup had failed and was not tried again, so something may have leaked.
+
+    Look for what the object had made outside the cluster, then acknowledge this.
+    """
+
+    name = "released_while_failing"
+    severity = Severity.CRITICAL
+    within: float = 1.0
+    ends_when_acknowledged = True
+
+    def concerns(self, state: State) -> bool:
+        return state.release is not None
+
+    def check(self, history: History) -> Finding | None:
+        state, release = history.state, _release(history)
+        if release is None or state.deletion is None or history.now >= release.at + _LIFETIME:
+            return None
+        if history.now < release.at + SETTLE and not history.is_final:
+            return None
+        if found := _given_up(state):
+            how = "after its cleanup had failed for good"
+        elif found := self._ignored(state, release):
+            how = f"within {format_duration(self.within)} of its cleanup's first failure"
+        else:
+            return None
+        names = f"finalizer{'s' if len(state.released) > 1 else ''} {text.enumeration(state.released)}"
+        return Finding(
+            release.seq,
+            f"{history.subject} lost {names} {how}, so something may have leaked: {text.gist(found.message)}.",
+            [Evidence.of(history.entries[state.deletion.seq]), Evidence.of_run(found), Evidence.of(release)],
+        )
+
+    def next_check(self, history: History) -> float | None:
+        release = _release(history)
+        if release is None:
+            return None
+        return if_ahead(history, release.at + SETTLE) or (release.at + _LIFETIME if self.check(history) else None)
+
+    def _ignored(self, state: State, release: Entry) -> Run | None:
+        failures = Failures(run for run in state.runs if run.cleanup)
+        if not failures or not release.time_is_known or not -_LOG_DELAY <= release.at - failures.first <= self.within:
+            return None
+        first = failures.runs[0]
+        earlier = [run for run in state.runs if not run.cleanup and run.fingerprint == first.fingerprint]
+        was_in_flight = any(run.ended_at is None for run in earlier)
+        was_retried = any(run.tally.count > 1 or run.ended_at is not None for run in failures.runs)
+        # "Not found, so there is nothing to clean up" is how many healthy deletions end.
+        found_nothing = first.source is not ErrorSource.STATUS and phrases.tells_of_absence(first.message)
+        return None if first.late or was_in_flight or was_retried or found_nothing else first
+
+
+def _release(history: History) -> Entry | None:
+    """Nothing says which of several controllers failed, so it is judged when the last has let go."""
+    state = history.state
+    if state.release is None or any(map(is_controllers, state.finalizers)):
+        return None
+    if not any(run.cleanup and run.is_failure for run in state.runs):
+        return None
+    release = history.entries[state.release.seq]
+    return None if release.inferred else release
+
+
+def _given_up(state: State) -> Run | None:
+    return next((run for run in state.runs if run.cleanup and run.terminal and run.ended_at is None), None)

@@ -1,0 +1,42 @@
+from lifecycle.domain.churn import Churn
+from lifecycle.domain.history import History
+from lifecycle.domain.rules.base import Evidence, Finding, Rule, Severity
+from lifecycle.domain.state import State
+from lifecycle.domain.times import format_duration
+
+
+class StatusHotLoop(Rule):
+    """The object is rewritten continually, with nothing changed but times and ids.
+
+    Usually its controller is woken by its own status write. That loads the API server and everything that watches it.
+    """
+
+    name = "status_hot_loop"
+    severity = Severity.INFO
+    count: int = 60
+    within: float = 60.0
+
+    def concerns(self, state: State) -> bool:
+        return state.churn is not None and state.churn.since(state.seen_at - self.within) >= self.count
+
+    def check(self, history: History) -> Finding | None:
+        churn = self._churn(history)
+        if churn is None:
+            return None
+        rate = f"at least {self.count} times in {format_duration(self.within)}"
+        return Finding(
+            history.open.get(self.name, churn.total),
+            f"{history.subject} is being rewritten {rate}, with nothing of meaning changed.",
+            [Evidence(None, f"written {rate} with only times and ids changed, which adds no entry")],
+        )
+
+    def next_check(self, history: History) -> float | None:
+        return history.now + self.within / 4 if self._churn(history) else None
+
+    def _churn(self, history: History) -> Churn | None:
+        """It ends at half the rate that begins it, so that a rate near the threshold is one anomaly."""
+        churn = history.state.churn
+        if churn is None or history.state.deleted_at:
+            return None
+        needed = self.count / 2 if self.name in history.open else self.count
+        return churn if churn.since(history.now - self.within) >= needed else None

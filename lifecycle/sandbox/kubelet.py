@@ -1,0 +1,137 @@
+"""Stands in for the one part of a kubelet that Limbo meets: containers' logs, which the API server fetches from it."""
+
+import ssl
+import threading
+import time
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, Self
+from urllib.parse import parse_qsl, urlsplit
+
+from lifecycle.domain.times import parse_time, to_datetime
+from lifecycle.sandbox.admin import Handle, Object, condition
+from lifecycle.sandbox.control_plane import ControlPlane
+
+CONTAINER = "manager"
+
+Lines = list[tuple[float, str]]
+
+
+class Container:
+    """The only container of a Pod."""
+
+    def __init__(self, pod: Handle) -> None:
+        self.pod = pod
+        self.changed = threading.Condition()
+        self.lines: Lines = []
+        self.previous: Lines | None = None
+        self.restarts = 0
+        self.streams = 0  # raised to end those that are open
+
+    def write(self, said: str, at: float | None = None) -> None:
+        with self.changed:
+            self.lines += [(at or time.time(), line) for line in said.split("\n")]
+            self.changed.notify_all()
+
+    def restart(self) -> None:
+        with self.changed:
+            self.previous, self.lines, self.restarts = self.lines, [], self.restarts + 1
+            self.report()
+            self.end_streams()
+
+    def rotate(self) -> None:
+        """Open streams go on reading the old file, as they do in some kubelets, and so fall silent."""
+        with self.changed:
+            self.lines = []
+
+    def end_streams(self) -> None:
+        with self.changed:
+            self.streams += 1
+            self.changed.notify_all()
+
+    def report(self) -> None:
+        running = {"name": CONTAINER, "image": "operator", "imageID": "", "ready": True, "state": {"running": {}}}
+        statuses = [running | {"restartCount": self.restarts}]
+        self.pod.set_status({"phase": "Running", "containerStatuses": statuses}, manager="kubelet")
+
+
+class Kubelet:
+    """Use it in a `with` block. It registers a Node."""
+
+    def __init__(self, plane: ControlPlane, node: str = "worker") -> None:
+        self.containers: dict[str, Container] = {}
+        self._plane = plane
+        self._node = node
+
+    def __enter__(self) -> Self:
+        tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+        self._plane.authority.issue_cert("127.0.0.1").configure_cert(tls)
+        self._server = ThreadingHTTPServer(("127.0.0.1", 0), type("Handler", (_Handler,), {"kubelet": self}))
+        self._server.socket = tls.wrap_socket(self._server.socket, server_side=True, do_handshake_on_connect=False)
+        threading.Thread(target=self._server.serve_forever, args=(0.1,), name="kubelet", daemon=True).start()
+        status = {
+            "addresses": [{"type": "InternalIP", "address": "127.0.0.1"}],
+            "daemonEndpoints": {"kubeletEndpoint": {"Port": self._server.server_port}},
+            "conditions": [condition("Ready", "True", "KubeletReady")],
+        }
+        self.node = self._plane.admin.create("/api/v1/nodes", {"metadata": {"name": self._node}, "status": status})
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._server.shutdown()
+        self._server.server_close()
+        for container in self.containers.values():
+            container.end_streams()
+
+    def run(self, namespace: str, name: str, account: str = "default", **metadata: Any) -> Container:
+        containers = [{"name": CONTAINER, "image": "operator"}]
+        spec: Object = {"nodeName": self._node, "serviceAccountName": account, "containers": containers}
+        body = {"metadata": {"name": name, **metadata}, "spec": spec}
+        container = Container(self._plane.admin.create(f"/api/v1/namespaces/{namespace}/pods", body))
+        self.containers[f"{namespace}/{name}"] = container
+        container.report()
+        return container
+
+
+class _Handler(BaseHTTPRequestHandler):
+    kubelet: Kubelet
+
+    def handle(self) -> None:
+        with suppress(OSError):  # the reader has gone
+            super().handle()
+
+    def log_message(self, *_: object) -> None:
+        pass
+
+    def do_GET(self) -> None:
+        url = urlsplit(self.path)
+        query = dict(parse_qsl(url.query))
+        container = self.kubelet.containers.get(url.path.removeprefix("/containerLogs/").removesuffix(f"/{CONTAINER}"))
+        if container is None:
+            self.send_error(400)
+            return
+        with container.changed:
+            lines, stream = (
+                container.previous if query.get("previous") == "true" else container.lines,
+                container.streams,
+            )
+        if lines is None:
+            self.send_error(400)
+            return
+        self.send_response(200)
+        self.end_headers()
+        since, sent = parse_time(query.get("sinceTime")) or 0.0, 0
+        while True:
+            with container.changed:
+                is_last = query.get("follow") != "true" or container.streams != stream
+                if sent == len(lines) and not is_last:
+                    container.changed.wait()
+                new, sent = lines[sent:], len(lines)
+            stamped = query.get("timestamps") == "true"
+            self.wfile.write("".join(_line(at, said, stamped) for at, said in new if at >= since).encode())
+            if is_last:
+                return
+
+
+def _line(at: float, said: str, stamped: bool) -> str:
+    return f"{to_datetime(at):%Y-%m-%dT%H:%M:%S.%f}000Z {said}\n" if stamped else f"{said}\n"

@@ -1,0 +1,24 @@
+"""Objects that come and go as they should."""
+
+from lifecycle.sandbox.scenarios.stage import Cast, Script, Stage
+
+CAST = Cast("Preview", "pull", "", "shop")
+
+
+def script(stage: Stage, cast: Cast = CAST) -> Script:
+    kind = stage.define(cast)
+    yield from stage.await_curtain()
+    for number in range(101, 200):
+        preview = kind.create(cast.namespace, f"{cast.name}-{number}", {"branch": f"change-{number}"})
+        preview.set_finalizers(cast.finalizer, manager=cast.operator)
+        preview.set_ready("False", "Starting")
+        yield 2
+        preview.set_ready("True", "Serving")
+        yield 8
+        if number % 4:
+            preview.delete()
+            yield 0.2
+            preview.set_ready("False", "Deleting")
+            yield 1.5
+            preview.set_finalizers(manager=cast.operator)
+        yield 4

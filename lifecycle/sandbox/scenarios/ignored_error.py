@@ -1,0 +1,21 @@
+"""A pre-check rewrites the spec during deletion and fails. The error is ignored, and the finalizer goes at once."""
+
+from lifecycle.sandbox.scenarios.stage import Cast, Script, Stage
+
+CAST = Cast("Configuration", "media-bucket", "pre-check failed: the state backend could not be set up", "shop")
+
+
+def script(stage: Stage, cast: Cast = CAST) -> Script:
+    kind, log = stage.define(cast), stage.operator(cast)
+    yield from stage.await_curtain()
+    configuration = kind.create(cast.namespace, cast.name, {"module": "bucket", "backend": {"type": "s3"}})
+    configuration.set_finalizers(cast.finalizer, manager=cast.operator)
+    configuration.set_status({"apply": {"state": "Available", "message": "deployed"}}, manager=cast.operator)
+    yield 5
+    configuration.delete()
+    yield 0.2
+    configuration.patch({"spec": {"region": "north-1"}}, manager=cast.operator)
+    yield 0.1
+    log.write(f'I0101 00:00:00.000000       1 destroy.go:40] "msg"="nothing to destroy" "name"="{cast.name}"')
+    configuration.set_status({"destroy": {"state": "DestroyFailed", "message": cast.error}}, manager=cast.operator)
+    configuration.set_finalizers(manager=cast.operator)

@@ -1,0 +1,39 @@
+"""An edit is refused, and then the object is deleted. The deletion aims at the new value, and fails for ever."""
+
+import json
+
+from lifecycle.sandbox.admin import condition, timestamp
+from lifecycle.sandbox.scenarios.stage import MOST_ATTEMPTS, Cast, Script, Stage, backoff
+
+CAST = Cast("SecretIAMMember", "ci-reader", 'Import id "" doesn\'t match any of the accepted formats')
+REFUSAL = 'refuse to update the external resource: a new "member" means replacing it'
+
+
+def script(stage: Stage, cast: Cast = CAST, refusal: str = REFUSAL) -> Script:
+    kind, log = stage.define(cast), stage.operator(cast)
+    yield from stage.await_curtain()
+    member = kind.create(cast.namespace, cast.name, {"forProvider": {"member": "ci@example.test", "role": "reader"}})
+    member.set_finalizers(cast.finalizer, manager=cast.operator)
+    ready = condition("Ready", "True", "Available")
+    member.set_status({"conditions": [ready, condition("Synced", "True", "ReconcileSuccess")]}, cast.operator)
+    yield 2
+    member.patch({"spec": {"forProvider": {"member": "deploy@example.test"}}}, manager="kubectl-edit")
+    yield 0.3
+    member.set_status({"conditions": [ready, condition("Synced", "False", "ReconcileError", refusal)]}, cast.operator)
+    stage.warning(cast, member, "CannotUpdateExternalResource", refusal)
+    yield 3
+    member.delete()
+    yield 0.5
+    said = f"async delete failed: {cast.error}"
+    failing = [condition("Ready", "False", "Deleting"), condition("Synced", "False", "ReconcileError", said)]
+    member.set_status({"conditions": failing}, cast.operator)
+    event = stage.warning(cast, member, "CannotDeleteExternalResource", said)
+    request = {"name": cast.name} | ({"namespace": cast.namespace} if cast.namespace else {})
+    fields = {"controller": f"managed/{cast.group}/v1, kind={cast.kind.lower()}", "request": request, "uid": member.uid}
+    for attempt in range(1, MOST_ATTEMPTS):
+        log.write(
+            f"{timestamp()}\tDEBUG\tprovider\tCannot delete external resource\t{json.dumps(fields | {'error': said})}"
+        )
+        yield backoff(attempt)
+        member.read()
+        event.patch({"count": attempt + 1, "lastTimestamp": timestamp()}, cast.operator)

@@ -1,0 +1,38 @@
+"""Ready turns True during deletion. The update that follows loses a conflict, and a retry ends it."""
+
+import json
+import time
+
+from lifecycle.sandbox.admin import RefusedError
+from lifecycle.sandbox.scenarios.stage import Cast, Script, Stage
+
+CAST = Cast("ServiceBinding", "checkout-db", 'databases.example.test "checkout" not found', "shop")
+RETRY = 30.0
+
+
+def script(stage: Stage, cast: Cast = CAST) -> Script:
+    kind, log = stage.define(cast), stage.operator(cast)
+    yield from stage.await_curtain()
+    binding = kind.create(cast.namespace, cast.name, {"serviceRef": {"name": "checkout"}})
+    binding.set_finalizers(cast.finalizer, manager=cast.operator)
+    binding.set_ready("False", "ServiceNotFound", cast.error)
+    yield 3
+    binding.delete()
+    stale = binding.read()
+    yield 0.2
+    binding.set_ready("True", "ApplicationBound")
+    yield 0.05
+    stale["metadata"]["finalizers"] = []
+    try:
+        stage.admin.send("PUT", binding.path, stale, cast.operator)
+    except RefusedError as refusal:
+        about = {"reconciler group": cast.group, "reconciler kind": cast.kind, "name": cast.name}
+        failed = {"level": "error", "ts": time.time(), "msg": "Reconciler error", **about, "namespace": cast.namespace}
+        failed["error"] = json.loads(refusal.body)["message"]
+        before = {"level": "info", "ts": time.time(), "msg": "Unbound", **about}
+        # As it reads when pasted: two records on one line, and no backslash before the quotes in the error.
+        log.write(
+            " ".join(json.dumps(record, separators=(",", ":")) for record in (before, failed)).replace('\\"', '"')
+        )
+    yield RETRY
+    binding.set_finalizers(manager=cast.operator)

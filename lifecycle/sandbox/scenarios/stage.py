@@ -1,0 +1,113 @@
+"""What scripts act on, and the thread that plays them. A script yields how long to pause."""
+
+import heapq
+import logging
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from lifecycle.sandbox.admin import GROUP, Admin, CustomKind, Handle, RefusedError, timestamp
+from lifecycle.sandbox.kubelet import Container, Kubelet
+
+logger = logging.getLogger(__name__)
+
+Script = Iterator[float]
+
+OPERATORS = "operators"
+MOST_ATTEMPTS = 1000  # of an operator that never gives up
+
+
+@dataclass(frozen=True)
+class Cast:
+    kind: str
+    name: str
+    error: str
+    namespace: str = ""
+    group: str = GROUP
+
+    @property
+    def operator(self) -> str:
+        return f"{self.kind.lower()}-operator"
+
+    @property
+    def finalizer(self) -> str:
+        return f"{self.group}/{self.kind.lower()}-cleanup"
+
+
+@dataclass
+class Stage:
+    admin: Admin
+    kubelet: Kubelet
+    # Set once Limbo watches the kinds that have been defined, so that it sees the rest happen.
+    curtain: threading.Event = field(default_factory=threading.Event)
+    kinds: list[CustomKind] = field(default_factory=list)
+    _namespaces: dict[str, Handle] = field(default_factory=dict)
+
+    def namespace(self, name: str) -> Handle:
+        if name not in self._namespaces:
+            self._namespaces[name] = self.admin.namespace(name)
+        return self._namespaces[name]
+
+    def define(self, cast: Cast) -> CustomKind:
+        if cast.namespace:
+            self.namespace(cast.namespace)
+        self.kinds.append(self.admin.define(cast.kind, cast.group, namespaced=bool(cast.namespace)))
+        return self.kinds[-1]
+
+    def operator(self, cast: Cast) -> Container:
+        """Its Pod, with the Lease that a leader holds."""
+        self.namespace(OPERATORS)
+        pod = f"{cast.operator}-0"
+        lease = {"metadata": {"name": cast.operator}, "spec": {"holderIdentity": f"{pod}_1"}}
+        self.admin.create(f"/apis/coordination.k8s.io/v1/namespaces/{OPERATORS}/leases", lease, cast.operator)
+        return self.kubelet.run(OPERATORS, pod)
+
+    def warning(self, cast: Cast, about: Handle, reason: str, message: str) -> Handle:
+        involved = {"apiVersion": f"{cast.group}/v1", "kind": cast.kind, "name": cast.name, "uid": about.uid}
+        event = {
+            "metadata": {"generateName": f"{cast.name}."},
+            "involvedObject": involved | {"namespace": cast.namespace},
+            "type": "Warning",
+            "reason": reason,
+            "message": message,
+            "source": {"component": cast.operator},
+            "count": 1,
+            "firstTimestamp": timestamp(),
+            "lastTimestamp": timestamp(),
+        }
+        return self.admin.create(f"/api/v1/namespaces/{cast.namespace or 'default'}/events", event, cast.operator)
+
+    def await_curtain(self) -> Script:
+        while not self.curtain.is_set():
+            yield 0.1
+
+
+def backoff(attempt: int) -> float:
+    return min(2.0 * 1.5 ** min(attempt, 10), 60.0)
+
+
+@contextmanager
+def playing(scripts: Iterable[Script]) -> Iterator[None]:
+    """Each script runs to its first pause before this returns, which is where it defines its kinds."""
+    done = threading.Event()
+    due = [(time.monotonic() + next(script), index, script) for index, script in enumerate(scripts)]
+    heapq.heapify(due)
+
+    def play() -> None:
+        while due and not done.wait(max(due[0][0] - time.monotonic(), 0)):
+            _, index, script = heapq.heappop(due)
+            try:
+                if (pause := next(script, None)) is not None:
+                    heapq.heappush(due, (time.monotonic() + pause, index, script))
+            except RefusedError as error:
+                logger.warning("a script stops here, as the cluster has been changed under it: %s", error)
+
+    thread = threading.Thread(target=play, name="scripts", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join(1)

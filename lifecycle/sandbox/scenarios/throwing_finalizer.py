@@ -1,0 +1,26 @@
+"""One of two finalizers throws at every attempt. Only the log tells, and it holds up a namespace."""
+
+from lifecycle.sandbox.scenarios.stage import MOST_ATTEMPTS, Cast, Script, Stage, backoff
+
+CAST = Cast("Database", "orders", "cannot drop the database: 3 other sessions are using it", "staging")
+
+
+def script(stage: Stage, cast: Cast = CAST) -> Script:
+    """It does not wait for the curtain, so that something is stuck as early as can be."""
+    kind, log = stage.define(cast), stage.operator(cast)
+    database = kind.create(cast.namespace, cast.name, {"storage": "20Gi", "loginSecretRef": {"name": "login"}})
+    database.set_finalizers(cast.finalizer, f"{cast.group}/revoke-login", manager=cast.operator)
+    database.set_ready("True", "Provisioned")
+    yield 0
+    stage.namespace(cast.namespace).delete()
+    database.delete()  # sooner than the namespace's controller would
+    for attempt in range(MOST_ATTEMPTS):
+        yield backoff(attempt) if attempt else 0.1
+        database.read()
+        log.write(
+            "fail: KubeOps.Operator.Watcher.ResourceWatcher[0]\n"
+            f"      Reconciliation of Modified for {cast.kind}/{cast.name} failed.\n"
+            f"      System.InvalidOperationException: {cast.error}\n"
+            f"         at Example.{cast.kind}CleanupFinalizer.FinalizeAsync({cast.kind} entity)\n"
+            "         at KubeOps.Operator.Watcher.ResourceWatcher`1.ReconcileFinalizers(TEntity entity)"
+        )

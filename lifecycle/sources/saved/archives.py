@@ -1,0 +1,171 @@
+"""Walks folders and archives. Nothing is unpacked to disk under a name of its own."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import shutil
+import sys
+import tarfile
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from lifecycle.sources.saved import limits
+from lifecycle.sources.saved.limits import MIB, TooLargeError, UnreadableFileError
+
+Visit = Callable[[str, io.BufferedReader], None]
+Fail = Callable[[str, str], None]
+
+_HEAD = 4096
+_COMPRESSED: dict[bytes, Callable[[IO[bytes]], Any]] = {
+    b"\x1f\x8b": lambda packed: gzip.GzipFile(fileobj=packed),
+    b"BZh": bz2.BZ2File,
+    b"\xfd7zXZ\x00": lzma.LZMAFile,
+}
+_UNSUPPORTED = {b"\x28\xb5\x2f\xfd": "zstd", b"7z\xbc\xaf": "7z", b"Rar!": "RAR"}
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, tarfile.TarError, zipfile.BadZipFile, NotImplementedError)
+
+
+class _Counted(io.RawIOBase):
+    """Fills each read, so that a `peek` at a pipe sees as much as one at a file."""
+
+    def __init__(self, inner: IO[bytes], count: Callable[[int], None]) -> None:
+        self._read = getattr(inner, "read1", inner.read)
+        self._count = count
+        self._damage: Exception | None = None
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        size = 0
+        while size < min(len(buffer), _HEAD) and not self._damage:
+            try:
+                data = self._read(len(buffer) - size)
+            except _DAMAGE as error:  # what came before the damage is still handed on
+                self._damage = error
+                break
+            if not data:
+                break
+            buffer[size : size + len(data)] = data
+            size += len(data)
+        if self._damage and not size:
+            raise self._damage
+        self._count(size)
+        return size
+
+
+class Walk:
+    """Calls `visit` for each plain file, and `fail` with the reason for each that cannot be read."""
+
+    def __init__(self, visit: Visit, fail: Fail) -> None:
+        self.bytes_read = 0
+        self._visit = visit
+        self._fail = fail
+        self._packed = self._unpacked = 0
+
+    def through(self, named: str) -> None:
+        if named == "-":
+            self._outermost("standard input", lambda: os.fdopen(os.dup(sys.stdin.fileno()), "rb"))
+        elif Path(named).is_dir():
+            for folder, folders, files in os.walk(named, onerror=self._unlisted):
+                folders[:] = sorted(name for name in folders if name != ".git")
+                for path in filter(Path.is_file, (Path(folder, name) for name in sorted(files))):
+                    self._file(path)
+        else:
+            self._file(Path(named))
+
+    def _unlisted(self, error: OSError) -> None:
+        self._fail(error.filename, _reason(error))
+
+    def _file(self, path: Path) -> None:
+        self._outermost(str(path), lambda: path.open("rb"))
+
+    def _outermost(self, name: str, opener: Callable[[], IO[bytes]]) -> None:
+        self._packed = self._unpacked = 0
+        try:
+            self._open(name, opener, self._count_packed, 0)
+        except TooLargeError as error:
+            self._fail(name, str(error))
+
+    def _open(self, name: str, opener: Callable[[], IO[bytes]], count: Callable[[int], None], depth: int) -> None:
+        try:
+            with opener() as raw:
+                self._read(name, io.BufferedReader(_Counted(raw, count), 2**16), depth)
+        except UnreadableFileError as error:
+            self._fail(name, str(error))
+        except _DAMAGE as error:
+            self._fail(name, _reason(error))
+
+    def _read(self, name: str, stream: io.BufferedReader, depth: int) -> None:
+        head = stream.peek(_HEAD)
+        unpack = next((unpack for magic, unpack in _COMPRESSED.items() if head.startswith(magic)), None)
+        is_zip, is_tar = head.startswith((b"PK\x03\x04", b"PK\x05\x06")), head[257:262] == b"ustar"
+        if form := next((form for magic, form in _UNSUPPORTED.items() if head.startswith(magic)), None):
+            raise UnreadableFileError(f"it is packed with {form}; unpack it first")
+        if (unpack or is_zip or is_tar) and depth >= limits.MAX_ARCHIVE_DEPTH:
+            raise UnreadableFileError(f"it is packed more than {limits.MAX_ARCHIVE_DEPTH} layers deep")
+        if unpack:
+            self._open(name, lambda: unpack(stream), self._count_unpacked, depth + 1)
+        elif is_zip:
+            self._zip(name, stream, depth)
+        elif is_tar:
+            self._tar(name, stream, depth)
+        else:
+            self._visit(name, stream)
+
+    def _tar(self, name: str, stream: IO[bytes], depth: int) -> None:
+        with tarfile.open(fileobj=stream, mode="r|") as archive:
+            for member in archive:
+                if member.size > limits.MAX_UNPACKED:
+                    raise _too_large()
+                if member.isfile():  # its bytes were counted as the archive's
+                    self._open(f"{name}: {member.name}", partial(_member, archive, member), lambda _: None, depth + 1)
+
+    def _zip(self, name: str, stream: IO[bytes], depth: int) -> None:
+        with ExitStack() as stack:
+            copy = stack.enter_context(tempfile.TemporaryFile())  # its index is at its end
+            shutil.copyfileobj(stream, copy)
+            archive = stack.enter_context(zipfile.ZipFile(copy))
+            self._check(self._unpacked + sum(member.file_size for member in archive.infolist()))
+            for member in sorted(archive.infolist(), key=lambda member: member.filename):
+                inner = f"{name}: {member.filename}"
+                if member.flag_bits & 1:
+                    self._fail(inner, "it is encrypted")
+                elif not member.is_dir():
+                    self._open(inner, partial(archive.open, member), self._count_unpacked, depth + 1)
+
+    def _count_packed(self, size: int) -> None:
+        self._packed += size
+        self.bytes_read += size
+
+    def _count_unpacked(self, size: int) -> None:
+        self._unpacked += size
+        self._check(self._unpacked)
+
+    def _check(self, unpacked: int) -> None:
+        if unpacked > limits.MAX_UNPACKED:
+            raise _too_large()
+        if unpacked > max(limits.RATIO_FROM, limits.MAX_RATIO * self._packed):
+            raise TooLargeError(f"it unpacks to more than {limits.MAX_RATIO} times its size; unpack it yourself first")
+
+
+def _member(archive: tarfile.TarFile, member: tarfile.TarInfo) -> IO[bytes]:
+    return archive.extractfile(member) or io.BytesIO()
+
+
+def _too_large() -> TooLargeError:
+    return TooLargeError(f"it unpacks to more than {limits.MAX_UNPACKED // MIB // 1024} GiB; import a part of it")
+
+
+def _reason(error: Exception) -> str:
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror.lower()
+    return f"the archive is damaged or cut short ({error})"

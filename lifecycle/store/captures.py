@@ -1,0 +1,47 @@
+"""What imports have brought: their clusters, kinds, and saved versions."""
+
+from collections.abc import Sequence
+
+from django.db.models import Max
+
+from lifecycle.domain import captures, kinds, text
+from lifecycle.store.models import Capture, Cluster, Kind, Lease, Report
+from lifecycle.store.sql import write
+
+
+def open_cluster(name: str) -> tuple[Cluster, bool]:
+    """The cluster, and whether it is one that Limbo watches."""
+    cluster, _ = Cluster.objects.get_or_create(name=name)
+    return cluster, cluster.first_contact_at is not None or Lease.objects.filter(cluster_name=name).exists()
+
+
+def kind_row(cluster_id: int, kind: kinds.Kind, *, is_defined: bool = False) -> Kind:
+    """`is_defined` says that its names come from its CRD, and not from a guess."""
+    names = {"plural": kind.plural, "namespaced": kind.namespaced, "short_names": " ".join(kind.short_names)}
+    row, _ = Kind.objects.update_or_create(
+        cluster_id=cluster_id,
+        group=kind.group,
+        name=kind.name,
+        defaults=names if is_defined else {},
+        create_defaults=names | {"version": kind.version},
+    )
+    return row
+
+
+def add(rows: Sequence[tuple[int, captures.Capture, int]]) -> int:
+    """Each is a kind's id, a capture and its key. How many were new."""
+    return write(
+        'INSERT INTO limbo_capture (kind_id, name, "key", at, data) VALUES (%s, %s, %s, %s, %s) ON CONFLICT DO NOTHING',
+        [(kind_id, text.word(item.snapshot.metadata.name), key, item.at, item.pack()) for kind_id, item, key in rows],
+    )
+
+
+def newest_time(cluster: Cluster) -> float | None:
+    """Of all that has been imported and says its whole time."""
+    versions = Capture.objects.filter(kind__cluster=cluster).aggregate(at=Max("at"))["at"]
+    reports = Report.objects.filter(cluster=cluster).aggregate(at=Max("at"))["at"]
+    return max(filter(None, [versions, reports, cluster.stated_end]), default=None)
+
+
+def names(cluster: Cluster) -> set[str]:
+    return set(Capture.objects.filter(kind__cluster=cluster).values_list("name", flat=True).distinct())

@@ -1,0 +1,50 @@
+"""What the record shows of a cluster's controllers."""
+
+from collections.abc import Collection
+
+from django.db.models import Max, QuerySet
+
+from lifecycle.domain.controllers import Clues, Pod
+from lifecycle.domain.state import Stage
+from lifecycle.store import terms
+from lifecycle.store.models import Event, Kind, Resource
+from lifecycle.store.sql import chunks
+
+_RECENT_EVENTS = 2000
+
+
+def newest_ids(cluster_id: int, group: str) -> list[int | None]:
+    """It changes when an object of that API group is created."""
+    kinds = Kind.objects.filter(cluster_id=cluster_id, group=group).order_by("id").values_list("id", flat=True)
+    return [Resource.objects.filter(kind_id=kind_id).aggregate(id=Max("id"))["id"] for kind_id in kinds]
+
+
+def writers(cluster_id: int) -> dict[str, str]:
+    recent = Event.objects.order_by("-id").values_list("cluster_id", "reporter")[:_RECENT_EVENTS]
+    reporters = {reporter for cluster, reporter in recent if cluster == cluster_id}
+    found = {reporter.rpartition("/")[2]: "writes Events" for reporter in reporters}
+    held = _existing().filter(terms.has_any_finalizer(), kind__cluster_id=cluster_id)
+    for resource in Resource.objects.filter(id__in=held.values("kind_id").annotate(last=Max("id")).values("last")):
+        for name, finalizer in resource.state.finalizers.items():
+            found[finalizer.manager or ""] = f"added the finalizer {name}"
+    return found
+
+
+def pods_after(cluster_id: int, last_id: int, clues: Clues) -> tuple[list[Pod], int]:
+    """The controllers among the Pods recorded since `last_id`, and the id to go on from."""
+    kind = Kind.objects.filter(cluster_id=cluster_id, group="", name="Pod").first()
+    found = []
+    for row in Resource.objects.filter(kind=kind, id__gt=last_id).exclude(stage=Stage.DELETED).iterator():
+        last_id = max(last_id, row.id)
+        if pod := clues.recognise(row.uid or "", row.namespace, row.name, row.state):
+            found.append(pod)
+    return found, last_id
+
+
+def leaving(uids: Collection[str]) -> set[str]:
+    rows = (Resource.objects.filter(uid__in=some).values_list("uid", "stage") for some in chunks(list(uids)))
+    return {uid for some in rows for uid, stage in some if uid and stage != Stage.LIVE}
+
+
+def _existing() -> QuerySet[Resource]:
+    return Resource.objects.filter(stage__in=[Stage.LIVE, Stage.DELETING])

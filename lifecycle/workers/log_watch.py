@@ -1,0 +1,105 @@
+"""Keeps a follower on the log of each Pod that the scout chooses."""
+
+import asyncio
+import logging
+from functools import partial
+
+from lifecycle.domain.controllers import MAX_CONTAINERS, PODS_A_WORKLOAD, Pod, choose, containers_of
+from lifecycle.domain.logs.positions import LogNews, StreamState
+from lifecycle.sources.client import ClusterClient
+from lifecycle.sources.errors import SourceError
+from lifecycle.sources.pod_logs import ContainerLog, read_pod, trouble
+from lifecycle.store import controllers, log_streams
+from lifecycle.store.leases import LeaseLostError
+from lifecycle.workers.scout import Scout
+from lifecycle.workers.writer import Writer
+
+logger = logging.getLogger(__name__)
+
+_SKIPPED_SHOWN = 50
+
+
+class LogWatch:
+    def __init__(self, client: ClusterClient, cluster_id: int, writer: Writer) -> None:
+        self._client = client
+        self._cluster_id = cluster_id
+        self._writer = writer
+        self._scout = Scout(client, cluster_id, writer)
+        self._followers: dict[str, asyncio.Task[None]] = {}
+        self._shown: object = None
+
+    async def run(self) -> None:
+        """No trouble with logs may stop the watches, so it all ends here."""
+        try:
+            while True:
+                pause = self._client.pace.discovery
+                try:
+                    await self._round()
+                except LeaseLostError:
+                    return
+                except Exception:
+                    logger.exception("%s: cannot follow controllers' logs", self._client.target.name)
+                    pause = self._client.pace.longest_retry
+                await asyncio.sleep(pause)
+        finally:
+            for follower in self._followers.values():
+                follower.cancel()
+            await asyncio.gather(*self._followers.values(), return_exceptions=True)
+
+    async def _round(self) -> None:
+        most = self._client.target.max_log_pods
+        for uid, follower in list(self._followers.items()):
+            if follower.done():
+                del self._followers[uid]
+                if not follower.cancelled():
+                    follower.result()
+                    self._scout.forget(uid)
+        pods = await self._scout.look() if most else {}
+        # One that is being deleted gives up its place, but is read to its end.
+        leaving = await self._writer.look(partial(controllers.leaving, pods.keys() | self._followers.keys()))
+        for uid in leaving - self._followers.keys():
+            self._scout.forget(uid)
+        staying = [pod for uid, pod in pods.items() if uid not in leaving]
+        chosen = choose(staying, self._followers, most)
+        for uid in (self._followers.keys() & pods.keys()) - chosen - leaving:
+            self._followers.pop(uid).cancel()
+        for uid in chosen - self._followers.keys():
+            self._followers[uid] = asyncio.create_task(self._follow(pods[uid]))
+        why = f"Limbo follows at most {most} Pods, and {PODS_A_WORKLOAD} of a workload"
+        skipped = [(pod, StreamState.SKIPPED, why) for pod in staying if pod.uid not in chosen]
+        shown = set(self._followers), [*self._scout.problems, *skipped[:_SKIPPED_SHOWN]]
+        if shown != self._shown:
+            await self._writer.call(partial(log_streams.show_only, self._cluster_id, *shown))
+            self._shown = shown
+
+    async def _follow(self, pod: Pod) -> None:
+        failures = 0
+        while True:
+            try:
+                found = await read_pod(self._client, pod)
+                break
+            except SourceError as error:
+                failures += 1
+                state, pause = trouble(self._client, error, failures)
+                await self._writer.call(partial(log_streams.show, self._cluster_id, pod, "", state, str(error)))
+                await asyncio.sleep(pause)
+        if found is not None:
+            async with asyncio.TaskGroup() as group:
+                for container in [pod.container] if pod.container else list(containers_of(found))[:MAX_CONTAINERS]:
+                    group.create_task(self._follow_container(pod, container))
+
+    async def _follow_container(self, pod: Pod, container: str) -> None:
+        show = partial(log_streams.show, self._cluster_id, pod, container)
+        stream = await self._writer.call(partial(show, StreamState.WAITING))
+        shown = StreamState.WAITING, ""
+
+        async def deliver(news: LogNews) -> None:
+            await self._writer.store(partial(log_streams.save, stream, news))
+
+        async def tell(state: StreamState, error: str) -> None:
+            nonlocal shown
+            if shown != (state, error):
+                await self._writer.call(partial(show, state, error))
+                shown = state, error
+
+        await ContainerLog(self._client, pod, container, log_streams.position_of(stream), deliver, tell).run()

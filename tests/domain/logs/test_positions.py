@@ -1,0 +1,43 @@
+from hypothesis import given
+from hypothesis import strategies as st
+
+from lifecycle.domain.logs.positions import Position, Resumer
+from lifecycle.domain.logs.reader import LogReader
+from lifecycle.domain.logs.splitting import LineSplitter
+from lifecycle.domain.times import format_time
+from tests.support.log_samples import AT, SAMPLES
+
+RECORDS = st.lists(st.sampled_from(["KubeOps", "kopf", "klog", "klog of several lines"]), min_size=1, max_size=8)
+
+
+@given(RECORDS, st.randoms())
+def test_every_record_is_read_once_however_the_stream_and_limbo_are_cut(names, chance):
+    at, log = AT, []
+    for line in (line for name in names for line in [*SAMPLES[name].text.split("\n"), "plain output"]):
+        at += chance.choice([0, 0, 0.25, 1])  # ties are common
+        log.append((at, f"{format_time(at)} {line}"))
+    saved, found = Position(AT - 9), []
+    reader = Resumer(saved, LogReader())
+    for reach in [*sorted(chance.randrange(len(log)) for _ in range(6)), len(log)]:
+        reader.reopen()
+        since = int(reader.at)
+        for at, line in log[:reach]:
+            if at >= since:
+                reader.feed(line)
+        if (reach == len(log) or chance.random() < 0.7) and (news := reader.take()):
+            saved = news.position
+            found += news.reports
+        if chance.random() < 0.5:
+            reader = Resumer(saved, LogReader())
+
+    whole = LogReader()
+    expected = [report.message for _, line in log for report in whole.feed(line)]
+    assert [report.message for report in found] == expected
+    assert len(expected) == len(names)
+
+
+@given(st.lists(st.binary(max_size=9).map(lambda data: data + "é\n".encode()[: len(data) % 4])))
+def test_lines_do_not_depend_on_where_the_bytes_were_cut(pieces):
+    apart, together = LineSplitter(), LineSplitter()
+    lines = [line for piece in pieces for line in apart.feed(piece)] + apart.end()
+    assert lines == together.feed(b"".join(pieces)) + together.end()

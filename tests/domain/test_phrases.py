@@ -1,0 +1,25 @@
+import pytest
+
+from lifecycle.domain.phrases import classify
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        ('Operation cannot be fulfilled on widgets "a": the object has been modified; try again', "conflict"),
+        ("StorageError: invalid object, Precondition failed: UID in precondition: 1, UID in object meta: ", "conflict"),
+        ("tried to reconcile object that was not found in local store", "conflict"),
+        ("waiting for the load balancer to be deleted", "waiting"),
+        ("the database is not ready yet", "waiting"),
+        ("deletion is still in progress", "waiting"),
+        ("cannot remove finalizer because still found installations: [a b]", "waiting"),
+        ("it is still referenced by 2 gateways", "waiting"),
+        ("timed out waiting for the condition", "failure"),
+        ("waiting for the disk: access denied", "failure"),
+        ("409 Conflict: the bucket is not empty", "failure"),
+        ("network still in use", "failure"),
+        ('secrets "login" not found', "failure"),
+    ],
+)
+def test_waiting_and_conflicts_are_told_from_failures(said, expected):
+    assert classify(said) == expected
