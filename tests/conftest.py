@@ -13,6 +13,7 @@ from playwright.sync_api import sync_playwright
 
 from lifecycle.project import databases
 from lifecycle.sandbox.control_plane import ControlPlane
+from lifecycle.sandbox.kubelet import Kubelet
 from lifecycle.sandbox.postgres import postgres
 from lifecycle.sandbox.proxy import FaultProxy
 from lifecycle.store import schema
@@ -108,6 +109,12 @@ def store_environment(request):
 @pytest.fixture(scope="session")
 def plane():
     with ControlPlane() as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def kubelet(plane):
+    with Kubelet(plane) as started:
         yield started
 
 

@@ -90,7 +90,10 @@ class Importer:
                     file.lines += 1
                     self._add_reports(log.feed(content))
                 elif isinstance(content, SavedObject):
-                    self._add_object(content, file)
+                    try:
+                        self._add_object(content, file)
+                    except (UnreadableError, RecursionError):
+                        file.refused["could not be decoded", True] += 1
                 elif isinstance(content, NewLog):
                     self._end(log)
                     log = SavedLog(self._zone)
@@ -131,12 +134,8 @@ class Importer:
         is_event = kind.name == "Event" and kind.group in ("", "events.k8s.io")
         for key in ("name", "namespace", "resourceVersion"):  # a person's editor may have dropped their quotes
             meta[key] = text.word(meta.get(key))
-        try:
-            decoder = _EVENTS if is_event else _OBJECTS
-            snapshot = decoder.one(json.dumps(as_core_event(body) if is_event else body).encode())
-        except (UnreadableError, RecursionError):
-            file.refused["could not be decoded", True] += 1
-            return
+        decoder = _EVENTS if is_event else _OBJECTS
+        snapshot = decoder.one(json.dumps(as_core_event(body) if is_event else body).encode())
         if isinstance(snapshot, EventSnapshot):
             self._events.append(read_event(snapshot, 0.0))
             self.account.events += 1

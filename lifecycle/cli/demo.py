@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from lifecycle.sandbox.control_plane import ControlPlane
 
 _NAME = "demo"
-_HEAD_START = 45.0  # of the recording, so that something is stuck at once
+_HEAD_START = 50.0  # of the recording, so that something is stuck at once
 
 
 @click.command()

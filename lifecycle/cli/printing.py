@@ -28,5 +28,5 @@ def name_of(resource: Item) -> str:
     return title(resource["kind"], resource["namespace"], resource["name"])
 
 
-def since(moment: str) -> str:
-    return format_duration(time.time() - (parse_time(moment) or 0))
+def since(moment: str, end: str | None = None) -> str:
+    return format_duration((parse_time(end) or time.time()) - (parse_time(moment) or 0))

@@ -21,6 +21,7 @@ def report(reader: Reader, cluster_names: Sequence[str], namespaces: Sequence[st
         for incident in reader.items("incidents", state="open", cluster=cluster["name"], namespace=namespace)
     }
     incidents = list(found.values())
+    ends = {cluster["name"]: cluster.get("captured_until") for cluster in clusters}
     blind = [cluster for cluster in clusters if _is_blind(cluster) and (cluster["watched"] or not cluster["heard_at"])]
     caveats = [caveat for cluster in clusters for caveat in _caveats(reader, cluster, namespaces)]
     if not incidents and len(blind) == len(clusters):
@@ -29,7 +30,7 @@ def report(reader: Reader, cluster_names: Sequence[str], namespaces: Sequence[st
         print_list(incidents)
     elif incidents:
         for incident in sorted(incidents, key=lambda item: item["since"]):
-            _print_incident(incident)
+            _print_incident(incident, ends[incident["resource"]["cluster"]])
     else:
         click.echo(safe(_nothing_found([cluster for cluster in clusters if cluster not in blind], bool(caveats))))
     if not as_json and (waiting := _in_progress(reader, clusters, places)):
@@ -66,11 +67,14 @@ def _in_progress(reader: Reader, clusters: list[Item], places: Sequence[str | No
     ]
 
 
-def _print_incident(incident: Item) -> None:
+def _print_incident(incident: Item, end: str | None) -> None:
+    """`end` is where an import's time stops."""
     click.echo(f"{safe(incident['summary'], bold=True)}  {safe(incident['resource']['cluster'], dim=True)}")
     for member in incident["resources"]:
-        waited = f"deleting for {since(member['deletion_requested_at'])}"
-        click.echo(f"  {safe(name_of(member))}  {safe(waited if member['current'] else 'as last seen', 'yellow')}")
+        waited = f"deleting for {since(member['deletion_requested_at'], end)}"
+        click.echo(
+            f"  {safe(name_of(member))}  {safe(waited if member['current'] or end else 'as last seen', 'yellow')}"
+        )
         for condition in member["conditions"]:
             if condition["tone"] == "bad":
                 said = ": ".join(filter(None, [condition["reason"], condition["message"][:300]]))

@@ -10,31 +10,51 @@ from lifecycle.sandbox.programs import cache_folder
 from tests.support.serving import LIMBO, environment, is_gone
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.cluster
+EXPECTED = {
+    ("checkout-db", "ready_during_deletion"),
+    ("media-bucket", "spec_changed_during_deletion"),
+    ("media-bucket", "released_while_failing"),
+    ("ci-reader", "deleted_with_pending_change"),
+    ("ci-reader", "finalizer_failing"),
+    ("orders", "finalizer_failing"),
+    *((name, "stuck_deletion") for name in ("ci-reader", "orders", "staging", "dns-provider")),
+}
 
 
-def test_with_no_kubeconfig_the_demo_shows_something_stuck_and_leaves_nothing(tmp_path):
+def play(tmp_path, *arguments, **env):
+    """What it printed, and how many processes it had."""
     scratch = tmp_path / "scratch"
     scratch.mkdir()
-    env = environment(HOME=tmp_path, TMPDIR=scratch, LIMBO_CACHE_DIR=cache_folder())
-    demo = Process([LIMBO, "serve", "--or-demo", "--port=0"], tmp_path / "log", env=env)
+    demo = Process([LIMBO, *arguments, "--port=0"], tmp_path / "log", env=environment(TMPDIR=scratch, **env))
     try:
-        demo.wait_until(lambda: "To join in" in demo.log.read_text(), patience=300)
-        url = re.search(r"http://\S+", demo.log.read_text())[0]
+        demo.wait_until(lambda: "Limbo is at" in demo.log.read_text(), patience=300)
+        url = re.search(r"at (http://\S+)", demo.log.read_text())[1]
 
         def found():
             anomalies = urllib3.request("GET", f"{url}/api/v1/anomalies").json()["items"]
-            return {(item["rule"], item["resource"]["name"]) for item in anomalies}
+            return {(item["resource"]["name"], item["rule"]) for item in anomalies}
 
-        expected = {
-            ("ready_during_deletion", "checkout-db"),
-            ("stuck_deletion", "staging"),
-            ("stuck_deletion", "orders"),
-        }
-        eventually(lambda: found() == expected, seconds=90)
+        eventually(lambda: found() == EXPECTED, seconds=90)
+        assert b"4 objects are stuck" in urllib3.request("GET", url).data
         children = psutil.Process(demo.popen.pid).children(recursive=True)
     finally:
         status = demo.stop(signal.SIGINT)
-    assert (status, len(children), all(map(is_gone, children))) == (0, 4, True)
-    assert list(scratch.iterdir()) == []
-    assert demo.log.read_text().startswith("There is no kubeconfig")
+    assert (status, all(map(is_gone, children)), list(scratch.iterdir())) == (0, True, [])
+    assert "Traceback" not in demo.log.read_text()
+    return demo.log.read_text(), len(children)
+
+
+@pytest.mark.cluster
+def test_with_no_kubeconfig_the_demo_plays_the_incidents_and_leaves_nothing(tmp_path):
+    said, processes = play(tmp_path, "serve", "--or-demo", HOME=tmp_path, LIMBO_CACHE_DIR=cache_folder())
+    assert (said.startswith("There is no kubeconfig"), processes) == (True, 4)
+
+
+def test_the_recording_shows_the_same_and_needs_no_other_process(tmp_path):
+    assert play(tmp_path, "demo", "--replay")[1] == 0
+
+
+def test_the_recording_is_played_where_the_control_plane_cannot_be_had(tmp_path):
+    (tmp_path / "file").touch()
+    said, _ = play(tmp_path, "demo", LIMBO_CACHE_DIR=tmp_path / "file" / "cache")
+    assert said.startswith("Playing a recording instead, because cannot write")

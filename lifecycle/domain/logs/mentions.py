@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from lifecycle.domain import text
 from lifecycle.domain.logs.records import Record, first_text
 from lifecycle.domain.reports import Mention
 
@@ -54,7 +55,7 @@ _ABBREVIATED = {"pvc": "PersistentVolumeClaim", "pv": "PersistentVolume"}
 def mention_in(record: Record, said: str) -> Mention | None:
     fields = record.fields
     kind, group = _kind(fields)
-    hint = first_text(fields, "controller", "logger")[:200]
+    hint = text.word(first_text(fields, "controller", "logger")[:200])
     if reference := first_text(fields, "object.ref"):
         said = f"object {reference}"
     found = _in_fields(fields, kind) or _in_words(said[:2000]) or _under_its_kind(fields, hint)

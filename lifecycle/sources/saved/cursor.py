@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 from lifecycle.domain.logs.wrappers import COLOUR, MAX_LINE
-from lifecycle.sources.saved.limits import MAX_DEPTH, MAX_OBJECT, MIB, BadDocumentError, CutShortError
+from lifecycle.sources.saved.limits import MAX_OBJECT, TOO_BIG, TOO_DEEP, BadDocumentError, CutShortError
 
 _CHUNK = 2**16
 _SPACE = re.compile(r"\s*")
@@ -98,12 +98,12 @@ class Cursor:
                     self._at = error.pos
                     raise BadDocumentError(f"it is not valid JSON: {error.msg.removesuffix(' at').lower()}") from None
                 if len(self._text) - self._at > MAX_OBJECT:
-                    raise BadDocumentError(f"it holds an object larger than {MAX_OBJECT // MIB} MiB") from None
+                    raise BadDocumentError(TOO_BIG) from None
                 if not self._more():
                     self._at = len(self._text)
                     raise CutShortError("it ends inside a JSON document") from None
             except RecursionError:
-                raise BadDocumentError(f"it is nested more than {MAX_DEPTH} deep") from None
+                raise BadDocumentError(TOO_DEEP) from None
             except ValueError:
                 raise BadDocumentError("it holds a number that is too long") from None
             else:

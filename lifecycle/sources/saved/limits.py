@@ -9,6 +9,9 @@ MAX_RATIO = 250  # of unpacked size to packed; logs rarely pass 50
 RATIO_FROM = 16 * MIB
 MAX_ARCHIVE_DEPTH = 6
 
+TOO_BIG = f"it holds an object larger than {MAX_OBJECT // MIB} MiB"
+TOO_DEEP = f"it is nested more than {MAX_DEPTH} deep"
+
 
 class UnreadableFileError(LimboError):
     """The rest of this file cannot be read."""

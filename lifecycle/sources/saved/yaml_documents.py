@@ -11,7 +11,15 @@ import yaml
 
 from lifecycle.sources.saved.cursor import Cursor
 from lifecycle.sources.saved.json_documents import Document, may_be_list
-from lifecycle.sources.saved.limits import MAX_ALIASED, MAX_DEPTH, MAX_OBJECT, MIB, BadDocumentError, CutShortError
+from lifecycle.sources.saved.limits import (
+    MAX_ALIASED,
+    MAX_DEPTH,
+    MAX_OBJECT,
+    TOO_BIG,
+    TOO_DEEP,
+    BadDocumentError,
+    CutShortError,
+)
 
 _LOADER = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
 # At the margin: a key, an item or a comment. A prompt, a fence or a log line ends the document.
@@ -42,7 +50,7 @@ class _Lines:
             size += len(line)
         self.size += size
         if self.size > MAX_OBJECT:
-            raise BadDocumentError(f"it holds an object larger than {MAX_OBJECT // MIB} MiB")
+            raise BadDocumentError(TOO_BIG)
         return _CONTROL.sub("\ufffd", "".join(lines))
 
     def drain(self) -> None:
@@ -85,7 +93,7 @@ class _Builder:
             self._add(event.value if is_key or not event.implicit[0] else _typed(event.value), event.anchor, 1)
         elif isinstance(event, yaml.CollectionStartEvent):
             if len(self._stack) >= MAX_DEPTH:
-                raise BadDocumentError(f"it is nested more than {MAX_DEPTH} deep")
+                raise BadDocumentError(TOO_DEEP)
             self._stack.append(
                 _Open({} if isinstance(event, yaml.MappingStartEvent) else [], event.anchor, self._values)
             )
@@ -145,9 +153,11 @@ def read_yaml(cursor: Cursor) -> Iterator[Document]:
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         line = lines.first_line + (mark.line if mark else 0)
-        if not (lines.is_cut and line >= cursor.line_number):
+        problem = getattr(error, "problem", None) or "unreadable"
+        is_deep = "nesting" in problem  # the scanner looks ahead, and can meet a limit of its own first
+        if is_deep or not (lines.is_cut and line >= cursor.line_number):
             lines.drain()
-            raise BadDocumentError(f"it is not valid YAML: {getattr(error, 'problem', 'unreadable')}", line) from None
+            raise BadDocumentError(TOO_DEEP if is_deep else f"it is not valid YAML: {problem}", line) from None
         builder.close_all()
         yield from builder.ready
         raise CutShortError("its last line is cut short") from None

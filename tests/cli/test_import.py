@@ -1,0 +1,75 @@
+import json
+import subprocess
+
+from tests.support.saved_files import LOG, ORDERS, YAML
+from tests.support.serving import LIMBO, environment, run
+from tests.support.story import CLEANUP
+
+
+def test_it_tells_what_it_read_and_serves_it_offline(tmp_path, serve):
+    limbo = serve("--offline")
+    (tmp_path / "objects.yaml").write_text(YAML, "utf-16")
+    command = [LIMBO, "import", "-", tmp_path / "objects.yaml", tmp_path / "gone\x1b[2J", "--data-dir", limbo.data]
+    done = subprocess.run(command, input=LOG, capture_output=True, text=True, env=environment())
+
+    assert (done.returncode, done.stderr) == (
+        2,
+        f"limbo: cannot read {tmp_path}/gone\\x1b[2J: no such file or directory\n",
+    )
+    assert "2 files into imported: 2 object versions, 1 Event, 5 log lines with 5 errors" in done.stdout
+    assert "6 matched an object and 0 did not" in done.stdout
+    assert {item["rule"] for item in limbo.items("anomalies")} == {"stuck_deletion", "finalizer_failing"}
+    home = limbo.get("/").data.decode()
+    assert ("was imported from files" in home, "<time>7m 20s</time>" in home) == (True, True)
+    stuck = run("stuck", "--data-dir", limbo.data)
+    assert (stuck.returncode, "deleting for 7m 20s" in stuck.stdout) == (1, True)
+    assert "failure in the log, 5 times" in run("timeline", "widgets/orders", "--data-dir", limbo.data).stdout
+
+
+def test_serve_judges_an_import_by_the_thresholds_that_it_is_given(tmp_path, serve):
+    (tmp_path / "orders.json").write_text(json.dumps(ORDERS.last))
+    data = tmp_path / "limbo-0" / "data"
+    done = run(
+        "import", tmp_path / "orders.json", "--data-dir", data, "--saved-at", "2026-09-21T14:16:20Z", "-o", "json"
+    )
+    assert (done.returncode, json.loads(done.stdout)["objects"]) == (0, 1)
+    assert [item["rule"] for item in serve("--offline", "--stuck-after", "1m").items("anomalies")] == ["stuck_deletion"]
+
+
+def test_a_named_file_of_no_use_is_an_error(tmp_path):
+    (tmp_path / "table").write_text("NAME  AGE\nweb   5m\n")
+    done = run("import", tmp_path / "table", "--data-dir", tmp_path / "data")
+    assert (done.returncode, "neither Kubernetes objects" in done.stderr) == (2, True)
+
+
+def test_what_kubectl_really_saves_is_read(plane, kubelet, widgets, namespace, tmp_path):
+    widget = widgets.create(namespace, "orders", finalizers=[CLEANUP])
+    widget.delete()
+    container = kubelet.run(namespace, "app")
+    container.write(json.dumps({"level": "error", "namespace": namespace, "name": "orders", "error": "no"}))
+    inside = "-n", namespace
+    saved = {
+        "list.yaml": plane.kubectl(*inside, "get", "widgets", "-o", "yaml"),
+        "watch.json": plane.kubectl(
+            *inside, "get", "widgets", "-w", "--output-watch-events", "-ojson", "--request-timeout=1s"
+        ),
+        "raw.json": plane.kubectl("get", "--raw", widget.path.rpartition("/")[0]),
+        "dump.txt": plane.kubectl("cluster-info", "dump", "--namespaces", namespace, "-o", "yaml"),
+    }
+    plane.kubectl(
+        "cluster-info", "dump", "--namespaces", namespace, "--output-directory", str(tmp_path / "in" / "dump")
+    )
+    for name, said in saved.items():
+        (tmp_path / "in" / name).write_text(said)
+    widget.set_finalizers()
+    container.pod.delete(gracePeriodSeconds=0)
+
+    done = run("import", tmp_path / "in", "--data-dir", tmp_path / "data")
+    assert (done.returncode, done.stderr) == (0, "")
+    timeline = json.loads(run("timeline", "widget/orders", "--data-dir", tmp_path / "data", "-o", "json").stdout)[
+        "items"
+    ]
+    assert [(entry["type"], entry.get("count")) for entry in timeline] == [
+        ("first_seen", None), ("finalizer_added", None), ("deletion_requested", None), ("reconcile_error", 1)
+    ]  # fmt: skip
+    assert run("timeline", "po/app", "--data-dir", tmp_path / "data").returncode == 0

@@ -1,0 +1,16 @@
+import time
+
+
+def is_linear(work, size=20_000):
+    """Compares CPU time at two sizes. Sixteen times the input costs a quadratic parser 256 times as much."""
+
+    def cost(size):
+        started = time.thread_time()
+        work(size)
+        return time.thread_time() - started
+
+    return any(cost(16 * size) < 64 * cost(size) + 0.02 for _ in range(3))
+
+
+def repeated(piece, size):
+    return piece * (size // max(len(piece), 1))
