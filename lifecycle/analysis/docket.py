@@ -2,18 +2,16 @@
 
 import hashlib
 
-import msgspec
-
 from lifecycle.domain.rules.base import Finding, Rule
-from lifecycle.store.models import Anomaly
+from lifecycle.store.anomalies import Case
 from lifecycle.store.recorder import Moment
 
 
 class Docket:
     def __init__(self) -> None:
-        self.open: dict[str, Anomaly] = {}
-        self.closed: dict[tuple[str, int], Anomaly] = {}  # only those that can still matter
-        self.changed: dict[tuple[str, int], Anomaly] = {}
+        self.open: dict[str, Case] = {}
+        self.closed: dict[tuple[str, int], Case] = {}  # only those that can still matter
+        self.changed: dict[tuple[str, int], Case] = {}
         self.acknowledged: dict[str, float] = {}
         self.last: Moment | None = None
         self.due_at: float | None = None
@@ -29,33 +27,36 @@ class Docket:
                 continue
             if rule.name not in self.open:
                 earlier = self.closed.pop((rule.name, finding.episode), None)
-                self.open[rule.name] = earlier or Anomaly(
+                self.open[rule.name] = earlier or Case(
                     resource_id=moment.resource.id, rule=rule.name, episode=finding.episode, opened_at=moment.at
                 )
             anomaly = self.open[rule.name]
             incident = _incident_key(moment.cluster_id, finding)
-            self._change(anomaly, severity=rule.severity.value, incident=incident, resolved_at=None, **_words(finding))
+            self._change(
+                anomaly,
+                severity=rule.severity.value,
+                incident=incident,
+                resolved_at=None,
+                summary=finding.summary,
+                evidence=finding.evidence,
+            )
             if acknowledged_at:  # an import has been rebuilt since
                 self._change(anomaly, acknowledged_at=acknowledged_at)
                 self._close(anomaly, acknowledged_at)
 
     def reword(self, rule: Rule, finding: Finding) -> None:
         if anomaly := self.closed.get((rule.name, finding.episode)):
-            self._change(anomaly, **_words(finding))
+            self._change(anomaly, summary=finding.summary, evidence=finding.evidence)
 
-    def _close(self, anomaly: Anomaly, at: float) -> None:
+    def _close(self, anomaly: Case, at: float) -> None:
         self.closed[anomaly.rule, anomaly.episode] = self.open.pop(anomaly.rule)
         self._change(anomaly, resolved_at=max(at, anomaly.opened_at))
 
-    def _change(self, anomaly: Anomaly, **fields: object) -> None:
+    def _change(self, anomaly: Case, **fields: object) -> None:
         for name, value in fields.items():
             if getattr(anomaly, name) != value:
                 setattr(anomaly, name, value)
                 self.changed[anomaly.rule, anomaly.episode] = anomaly
-
-
-def _words(finding: Finding) -> dict[str, object]:
-    return {"summary": finding.summary, "evidence": msgspec.to_builtins(finding.evidence)}
 
 
 def _incident_key(cluster_id: int, finding: Finding) -> str:

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from django.db.models import Q
 from msgspec.structs import replace
 
 from lifecycle.analysis.docket import Docket
@@ -11,9 +10,7 @@ from lifecycle.domain.history import History, Subject
 from lifecycle.domain.rules.base import Rule
 from lifecycle.store import anomalies, rows
 from lifecycle.store.histories import Landmarks
-from lifecycle.store.models import Anomaly
 from lifecycle.store.recorder import Moment
-from lifecycle.store.sql import chunks
 
 
 def judge(moments: Sequence[Moment], rules: Sequence[Rule], *, afresh: bool = False) -> bool:
@@ -50,22 +47,22 @@ def _judge(moment: Moment, docket: Docket, landmarks: Landmarks, rules: Sequence
     for rule in asked if state.deleted_at and docket.closed else ():
         if finding := rule.epilogue(history):
             docket.reword(rule, finding)
-    history = replace(history, open={name: anomaly.episode for name, anomaly in docket.open.items()})
+    if docket.open.keys() != episodes.keys():
+        history = replace(history, open={name: anomaly.episode for name, anomaly in docket.open.items()})
     docket.last, docket.due_at = moment, min(filter(None, (rule.next_check(history) for rule in asked)), default=None)
 
 
 def _dockets(resource_ids: list[int], gone: set[int], afresh: bool) -> dict[int, Docket]:
     dockets: dict[int, Docket] = defaultdict(Docket)
-    for some in chunks(resource_ids, 450):
-        matters = Q(resolved_at=None) | Q(acknowledged_at__isnull=False) | Q(resource_id__in=gone.intersection(some))
-        for anomaly in Anomaly.objects.filter(matters, resource_id__in=some):
-            docket = dockets[anomaly.resource_id]
-            if anomaly.acknowledged_at:
-                docket.acknowledged[anomaly.rule] = anomaly.acknowledged_at
-            if afresh:
-                continue
-            if anomaly.resolved_at is None:
-                docket.open[anomaly.rule] = anomaly
-            else:
-                docket.closed[anomaly.rule, anomaly.episode] = anomaly
+    existing = [id for id in resource_ids if id not in gone]
+    for case in [*anomalies.load(existing, all_of_them=False), *anomalies.load(list(gone), all_of_them=True)]:
+        docket = dockets[case.resource_id]
+        if case.acknowledged_at:
+            docket.acknowledged[case.rule] = case.acknowledged_at
+        if afresh:
+            continue
+        if case.resolved_at is None:
+            docket.open[case.rule] = case
+        else:
+            docket.closed[case.rule, case.episode] = case
     return dockets

@@ -14,7 +14,7 @@ from lifecycle.store.recorder import Recorder
 
 
 def recorder_for(rules: Sequence[Rule], hasher: SpecHasher | None = None) -> Recorder:
-    tests = [rule.concerns for rule in rules]
+    tests = list(dict.fromkeys(rule.concerns for rule in rules))
 
     def concerns_a_rule(state: State) -> bool:
         for concerns in tests:  # noqa: SIM110 (a generator would double the cost, on the hot path)

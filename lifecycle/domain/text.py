@@ -18,7 +18,8 @@ def message(value: object) -> str:
 def word(value: object) -> str:
     """A name, type or reason. Numbers and booleans are read as their text, anything else as nothing."""
     if isinstance(value, str):
-        return _cut(value, NAME_LIMIT)
+        is_plain = len(value) <= NAME_LIMIT and value.isascii() and "\x00" not in value
+        return value if is_plain else _cut(value, NAME_LIMIT)
     return str(value)[:NAME_LIMIT] if isinstance(value, int | float) else ""
 
 

@@ -4,32 +4,57 @@ import time
 from collections.abc import Sequence
 from itertools import pairwise
 
+import msgspec
 from django.db.models import Q
 
 from lifecycle.domain.rules import RULES
+from lifecycle.domain.rules.base import Evidence
 from lifecycle.store.models import Anomaly, Resource
-from lifecycle.store.sql import chunks
+from lifecycle.store.sql import chunks, select, write
 from lifecycle.store.transactions import announce, writing
 
+
+class Case(msgspec.Struct, gc=False):
+    """An anomaly while a transaction works on it. A flood can touch one at every event, so there is no ORM here."""
+
+    resource_id: int
+    rule: str
+    episode: int
+    opened_at: float
+    resolved_at: float | None = None
+    acknowledged_at: float | None = None
+    severity: str = ""
+    summary: str = ""
+    incident: str = ""
+    evidence: list[Evidence] = []
+
+
+_COLUMNS = ", ".join(Case.__struct_fields__)
 _CHANGEABLE = ["severity", "summary", "evidence", "incident", "resolved_at"]
+_decode_evidence = msgspec.json.Decoder(list[Evidence]).decode
 
 
-def save(changed: Sequence[Anomaly], replacing: Sequence[int] = ()) -> None:
-    """`replacing` names resources that have no anomalies but these."""
-    kept = {(anomaly.resource_id, anomaly.rule, anomaly.episode) for anomaly in changed}
-    for some in chunks(replacing):
-        stored = Anomaly.objects.filter(resource_id__in=some).values_list("id", "resource_id", "rule", "episode")
-        for ids in chunks([row[0] for row in stored if row[1:] not in kept]):
-            Anomaly.objects.filter(id__in=ids).delete()
-    for anomaly in changed:
-        anomaly.pk = None  # matched by identity instead, which also reopens one that had resolved
-    fields = [*_CHANGEABLE, "opened_at"] if replacing else _CHANGEABLE
-    Anomaly.objects.bulk_create(
-        changed, update_conflicts=True, unique_fields=["resource", "rule", "episode"], update_fields=fields
+def load(resource_ids: Sequence[int], *, all_of_them: bool) -> list[Case]:
+    """Otherwise only those that are open or acknowledged."""
+    which = "" if all_of_them else " AND (resolved_at IS NULL OR acknowledged_at IS NOT NULL)"
+    rows = select(f"SELECT {_COLUMNS} FROM limbo_anomaly WHERE resource_id IN ({{}}){which}", resource_ids)
+    return [Case(*row[:-1], _decode_evidence(row[-1])) for row in rows]  # type: ignore[call-arg]
+
+
+def save(changed: Sequence[Case], replacing: Sequence[int] = ()) -> None:
+    """Matched by identity, which also reopens one that had resolved. Resources in `replacing` have no others."""
+    kept = {(case.resource_id, case.rule, case.episode) for case in changed}
+    stored = select("SELECT id, resource_id, rule, episode FROM limbo_anomaly WHERE resource_id IN ({})", replacing)
+    write("DELETE FROM limbo_anomaly WHERE id = %s", [row[:1] for row in stored if row[1:] not in kept])
+    updates = ", ".join(f"{name} = excluded.{name}" for name in [*_CHANGEABLE, *(["opened_at"] if replacing else [])])
+    write(
+        f"INSERT INTO limbo_anomaly ({_COLUMNS}) VALUES ({', '.join(['%s'] * len(Case.__struct_fields__))})"
+        f" ON CONFLICT (resource_id, rule, episode) DO UPDATE SET {updates}",
+        [(*msgspec.structs.astuple(case)[:-1], msgspec.json.encode(case.evidence).decode()) for case in changed],
     )
 
 
-def join_namesakes(changed: Sequence[Anomaly], within: float) -> None:
+def join_namesakes(changed: Sequence[Case], within: float) -> None:
     """One anomaly follows a name from object to object, so that a loop does not make one at every turn."""
     if not changed:
         return

@@ -3,6 +3,7 @@
 It ends when that input closes, which also happens when the parent is killed.
 """
 
+import gc
 import os
 import resource
 import signal
@@ -64,6 +65,9 @@ def main() -> None:
     # Unless it is named here, the scheduler is one that keeps a file in the working directory.
     beat = EmbeddedService(app, thread=True, max_interval=1, scheduler_cls=app.conf.beat_scheduler)
     beat.start()  # type: ignore[union-attr]
+    # A batch makes thousands of short-lived objects, and each full collection would walk all that was imported.
+    gc.freeze()
+    gc.set_threshold(20_000)
     tasks.dispatch()
     worker.start()
     os._exit(1)

@@ -83,5 +83,11 @@ class Rule:
         return None
 
 
+class DeletionRule(Rule):
+    @staticmethod
+    def concerns(state: State) -> bool:  # one function for all of them, which is then asked once
+        return state.deletion is not None
+
+
 def if_ahead(history: History, due: float) -> float | None:
     return due if history.now < due else None

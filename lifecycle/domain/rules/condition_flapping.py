@@ -1,7 +1,9 @@
+from functools import cached_property
+
 from lifecycle.domain.history import History
 from lifecycle.domain.rules.base import Evidence, Finding, Rule, Severity
 from lifecycle.domain.state import REMEMBERED, Signal, State
-from lifecycle.domain.times import format_duration, format_time
+from lifecycle.domain.times import format_duration
 
 # These tell whether something is going on, so to come and go is their job.
 _ACTIVITY = ("ing", "Active", "AsyncOperation", "Paused", "Suspended", "ScalingLimited", "Consolidatable", "UpToDate")
@@ -17,20 +19,26 @@ class ConditionFlapping(Rule):
     most = REMEMBERED
 
     def concerns(self, state: State) -> bool:
-        return any(len(signal.turns) >= self.count for signal in state.conditions.values())
+        for signal in state.conditions.values():  # noqa: SIM110 (asked of every event)
+            if len(signal.turns) >= self.count:
+                return True
+        return False
 
     def check(self, history: History) -> Finding | None:
         flapping = self._flapping(history)
         if flapping is None:
             return None
         name, signal = flapping
-        rate = f"at least {self.count} times in {format_duration(self.within)}"
-        latest = f"{name} last turned {signal.value} at {format_time(signal.turns[-1])}"
+        episode = history.open.get(self.name, signal.seq)
         return Finding(
-            history.open.get(self.name, signal.seq),
-            f"{history.subject} keeps changing {name}: {rate}.",
-            [Evidence(signal.seq, latest + (f" ({signal.reason})" if signal.reason else ""))],
+            episode,
+            f"{history.subject} keeps changing {name}: at least {self._rate}.",
+            [Evidence(episode, f"with this change, {name} had changed status {self._rate}")],
         )
+
+    @cached_property
+    def _rate(self) -> str:
+        return f"{self.count} times in {format_duration(self.within)}"
 
     def next_check(self, history: History) -> float | None:
         flapping = self._flapping(history)

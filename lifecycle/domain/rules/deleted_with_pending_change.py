@@ -2,7 +2,7 @@ from lifecycle.domain import phrases, text
 from lifecycle.domain.entries import ErrorSource, SpecChanged
 from lifecycle.domain.history import History
 from lifecycle.domain.journal import AGREEMENT
-from lifecycle.domain.rules.base import Evidence, Finding, Rule, Severity
+from lifecycle.domain.rules.base import DeletionRule, Evidence, Finding, Severity
 from lifecycle.domain.rules.failures import Failures
 from lifecycle.domain.state import Deletion, Run, State, is_controllers
 from lifecycle.domain.times import format_duration
@@ -10,7 +10,7 @@ from lifecycle.domain.times import format_duration
 _PROMPT = 60.0  # a failure that begins later than this after a change may have nothing to do with it
 
 
-class DeletedWithPendingChange(Rule):
+class DeletedWithPendingChange(DeletionRule):
     """Deletion began while a change to the spec had been refused, or had not been taken up.
 
     The spec then describes something that was never made, and cleanup may aim at that instead of what exists.
@@ -19,9 +19,6 @@ class DeletedWithPendingChange(Rule):
     name = "deleted_with_pending_change"
     severity = Severity.WARNING
     after: float = 300.0
-
-    def concerns(self, state: State) -> bool:
-        return state.deletion is not None
 
     def check(self, history: History) -> Finding | None:
         state, deletion = history.state, history.state.deletion

@@ -1,13 +1,13 @@
 from lifecycle.domain import text
 from lifecycle.domain.history import History
-from lifecycle.domain.rules.base import SETTLE, Evidence, Finding, Rule, Severity, if_ahead
+from lifecycle.domain.rules.base import SETTLE, DeletionRule, Evidence, Finding, Severity, if_ahead
 from lifecycle.domain.rules.failures import Failures
 from lifecycle.domain.rules.stuck_deletion import held_by
 from lifecycle.domain.state import Fault, State
 from lifecycle.domain.times import format_duration
 
 
-class FinalizerFailing(Rule):
+class FinalizerFailing(DeletionRule):
     """Cleanup keeps failing while a finalizer holds the object.
 
     Conflicts, ordinary waiting, and errors from before the deletion are not counted.
@@ -17,9 +17,6 @@ class FinalizerFailing(Rule):
     severity = Severity.WARNING
     count: int = 3
     after: float = 20.0
-
-    def concerns(self, state: State) -> bool:
-        return state.deletion is not None
 
     def check(self, history: History) -> Finding | None:
         state = history.state

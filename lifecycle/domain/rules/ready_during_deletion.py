@@ -2,7 +2,7 @@ from lifecycle.domain.entries import ConditionChanged
 from lifecycle.domain.history import History
 from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.phrases import ErrorClass
-from lifecycle.domain.rules.base import Evidence, Finding, Rule, Severity
+from lifecycle.domain.rules.base import DeletionRule, Evidence, Finding, Severity
 from lifecycle.domain.state import Run, State
 from lifecycle.domain.times import format_duration
 
@@ -10,7 +10,7 @@ _READINESS = ("Ready", "Available", "v1beta2.Ready", "v1beta2.Available")
 _NORMAL_FOR = {("", "Pod"), ("", "Node")}  # probes and kubelets go on reporting
 
 
-class ReadyDuringDeletion(Rule):
+class ReadyDuringDeletion(DeletionRule):
     """A controller was seen to turn Ready or Available True after deletion began.
 
     That is unusual, and often means that its delete path reuses the code that reports success.
@@ -18,9 +18,6 @@ class ReadyDuringDeletion(Rule):
 
     name = "ready_during_deletion"
     severity = Severity.WARNING
-
-    def concerns(self, state: State) -> bool:
-        return state.deletion is not None
 
     def check(self, history: History) -> Finding | None:
         return None if history.state.deleted_at else _turn(history)

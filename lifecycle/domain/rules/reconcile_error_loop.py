@@ -13,7 +13,7 @@ class ReconcileErrorLoop(Rule):
     after: float = 300.0
 
     def concerns(self, state: State) -> bool:
-        return any(run.ended_at is None for run in state.runs)
+        return bool(state.runs) and any(run.ended_at is None for run in state.runs)
 
     def check(self, history: History) -> Finding | None:
         failures = self._loop(history)

@@ -1,7 +1,7 @@
 from lifecycle.domain import phrases, text
 from lifecycle.domain.entries import Entry, ErrorSource
 from lifecycle.domain.history import History
-from lifecycle.domain.rules.base import SETTLE, Evidence, Finding, Rule, Severity, if_ahead
+from lifecycle.domain.rules.base import SETTLE, DeletionRule, Evidence, Finding, Severity, if_ahead
 from lifecycle.domain.rules.failures import Failures
 from lifecycle.domain.state import Run, State, is_controllers
 from lifecycle.domain.times import format_duration
@@ -10,7 +10,7 @@ _LIFETIME = 86400.0
 _LOG_DELAY = 0.5  # an error that is returned is logged after the write that released the object
 
 
-class ReleasedWhileFailing(Rule):
+class ReleasedWhileFailing(DeletionRule):
     """The finalizer went although cleanup had failed and was not tried again, so something may have leaked.
 
     Look for what the object had made outside the cluster, then acknowledge this.
@@ -20,9 +20,6 @@ class ReleasedWhileFailing(Rule):
     severity = Severity.CRITICAL
     within: float = 1.0
     ends_when_acknowledged = True
-
-    def concerns(self, state: State) -> bool:
-        return state.release is not None
 
     def check(self, history: History) -> Finding | None:
         state, release = history.state, _release(history)

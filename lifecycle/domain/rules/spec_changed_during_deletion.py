@@ -1,9 +1,8 @@
 from lifecycle.domain.history import History
-from lifecycle.domain.rules.base import Evidence, Finding, Rule, Severity
-from lifecycle.domain.state import State
+from lifecycle.domain.rules.base import DeletionRule, Evidence, Finding, Severity
 
 
-class SpecChangedDuringDeletion(Rule):
+class SpecChangedDuringDeletion(DeletionRule):
     """The spec of a custom object was rewritten after its deletion began.
 
     If a controller did that, its delete path runs code that was meant for a live object.
@@ -11,9 +10,6 @@ class SpecChangedDuringDeletion(Rule):
 
     name = "spec_changed_during_deletion"
     severity = Severity.INFO
-
-    def concerns(self, state: State) -> bool:
-        return state.deletion is not None
 
     def check(self, history: History) -> Finding | None:
         state = history.state

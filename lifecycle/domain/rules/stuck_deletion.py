@@ -1,19 +1,15 @@
 from lifecycle.domain import text
 from lifecycle.domain.history import History
-from lifecycle.domain.rules.base import Evidence, Finding, Rule, Severity, if_ahead
-from lifecycle.domain.state import State
+from lifecycle.domain.rules.base import DeletionRule, Evidence, Finding, Severity, if_ahead
 from lifecycle.domain.times import format_duration
 
 
-class StuckDeletion(Rule):
+class StuckDeletion(DeletionRule):
     """The object still exists well after its deletion was due. A Pod's grace period is not counted."""
 
     name = "stuck_deletion"
     severity = Severity.WARNING
     after: float = 300.0
-
-    def concerns(self, state: State) -> bool:
-        return state.deletion is not None
 
     def check(self, history: History) -> Finding | None:
         state = history.state
