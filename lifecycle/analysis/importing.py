@@ -73,7 +73,7 @@ class Importer:
             attach(self._rules, at_once=True)
             return
         self.cluster.stated_end = stated_end or self.cluster.stated_end
-        patiently(lambda: self.cluster.save(update_fields=["stated_end"]))
+        patiently(lambda: self.cluster.save(update_fields=["stated_end", "logged_until"]))
         Rebuilder(self.cluster, self._rules, self._progress).rebuild(self._object_names, self._report_names)
 
     def _read_file(self, name: str, stream: io.BufferedReader) -> None:
@@ -117,6 +117,8 @@ class Importer:
     def _end(self, log: SavedLog) -> None:
         for keyed in log.end():
             self._add_reports([keyed])
+        if 0 < (newest := log.newest) < saved.horizon():
+            self.cluster.logged_until = max(newest, self.cluster.logged_until or 0.0)
         self.account.unnamed_errors += log.reader.unnamed
         self.account.zoneless |= log.reader.assumed_zone and self._zone is UTC
 
@@ -160,7 +162,7 @@ class Importer:
         capture = saved.capture(kind, snapshot, sighting, self._hasher)
         if not item.is_listed:
             file.uids[snapshot.uid] += 1
-        key = key_of(capture, 0 if snapshot.metadata.resource_version else file.uids[snapshot.uid])
+        key = key_of(capture.identity, 0 if snapshot.metadata.resource_version else file.uids[snapshot.uid])
         if sighting is Sighting.DELETED:  # it shows the object as it last was, but came after the event before it
             capture = msgspec.structs.replace(capture, at=max(capture.at or 0.0, file.clock) or None)
         file.clock = capture.at or file.clock

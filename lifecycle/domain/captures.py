@@ -41,6 +41,15 @@ class Capture(msgspec.Struct, frozen=True, gc=False):
     snapshot: Kept
     at: float | None  # the newest time that it states
 
+    @property
+    def identity(self) -> object:
+        """Where there is a version, it leaves out the hashes, which another secret key would change."""
+        meta, status = self.snapshot.metadata, self.snapshot.status
+        if not meta.resource_version:
+            return self
+        is_managed = bytes(meta.managed_fields) != b"[]"
+        return self.sighting, replace(meta, managed_fields=_raw(is_managed)), replace(status, essence=None)
+
     def pack(self) -> bytes:
         return zlib.compress(_encode(self), 1)
 
@@ -51,6 +60,11 @@ class Capture(msgspec.Struct, frozen=True, gc=False):
 
 _encode = msgspec.json.Encoder(order="deterministic").encode
 _decode = msgspec.json.Decoder(Capture).decode
+
+
+def horizon() -> float:
+    """A saved time after this is a mistake, and would make all else look long ago."""
+    return time.time() + 86400
 
 
 def kind_of(api_version: str, name: str, *, namespaced: bool) -> Kind:
@@ -99,7 +113,7 @@ def capture(kind: Kind, snapshot: Snapshot, sighting: Sighting, hasher: SpecHash
         times.append(deadline - max(meta.deletion_grace_period_seconds or 0, 0))
     if kind.name == "Lease" and isinstance(spec, dict):
         times.append(parse_time(spec.get("renewTime")))
-    newest = max((at for at in times if at and 0 < at < time.time() + 86400), default=None)
+    newest = max((at for at in times if at and 0 < at < horizon()), default=None)
     return Capture(sighting.name, Kept(meta, _raw(redactor.spec()), kept), newest)
 
 

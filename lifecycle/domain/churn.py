@@ -12,6 +12,7 @@ from lifecycle.domain.specs import SpecHasher
 _SAMPLES = 10
 _CLOCK_FIELD = re.compile(
     r"(?:Time|Timestamp|At|Date|[hH]eartbeat|[rR]econcileCount)$|^(?:time|timestamp)$"
+    r"|^(?:tick|counter|attempts?|retries|retryCount|reconciles|syncCount|nonce)$"
     r"|(?:^|/)last[-_]?(?i:sync|reconcil|updat|seen|check|probe|heartbeat)|[-_/](?:at|time|timestamp)$"
 )
 _encode = msgspec.json.Encoder(order="sorted").encode

@@ -22,7 +22,7 @@ _WAITING = re.compile(
     r"|remaining for deletion|(?:is|are) (?:still )?being (?:deleted|created|provisioned|destroyed|removed|drained)"
     r"|still (?:found|exists?|present|remains?|refers?|referenc|running|pending|deleting|terminating|provisioning)"
     r"|still (?:ha(?:s|ve) \d|(?:in use|used|needed|required) by)|(?:has|have) dependents|blocked by depend"
-    r"|deletion is blocked|(?:is|are) not completed)"
+    r"|deletion is blocked|(?:is|are) not completed|is still attached to node)"
 )
 _HARD = re.compile(
     r"timed? ?out|deadline exceeded|denied|forbidden|unauthori[sz]ed|refused|panic|violation|(?:gave|giving) up"

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from lifecycle.domain import phrases
 from lifecycle.domain.entries import Entry, ErrorSource, EventNoted, TimeSource
+from lifecycle.domain.faults import HANDLER
 from lifecycle.domain.fingerprints import fingerprint
 from lifecycle.domain.history import Subject
 from lifecycle.domain.journal import AGREEMENT, Journal
@@ -25,7 +26,8 @@ def remark(subject: Subject, state: State, report: Report, now: float, notes: Se
     journal = Journal(state.seq, now, late=False, inferred=False)
     runs = Runs(state.runs, state.recovered_at, journal)
     if report.outcome is Outcome.SUCCESS:
-        if not state.faults:
+        # A handler's record of its attempts outlives its success, as the last write is never stored.
+        if all(path.startswith(HANDLER) for path in state.faults):
             runs.recover(report.tally.last, wholly=False)
     else:
         error_class = ErrorClass.CONFLICT if _lost_to_removal(subject, state, report) else report.error_class

@@ -39,8 +39,8 @@ def add(rows: Sequence[tuple[int, captures.Capture, int]]) -> int:
 def newest_time(cluster: Cluster) -> float | None:
     """Of all that has been imported and says its whole time."""
     versions = Capture.objects.filter(kind__cluster=cluster).aggregate(at=Max("at"))["at"]
-    reports = Report.objects.filter(cluster=cluster).aggregate(at=Max("at"))["at"]
-    return max(filter(None, [versions, reports, cluster.stated_end]), default=None)
+    reports = Report.objects.filter(cluster=cluster, at__lt=captures.horizon()).aggregate(at=Max("at"))["at"]
+    return max(filter(None, [versions, reports, cluster.logged_until, cluster.stated_end]), default=None)
 
 
 def names(cluster: Cluster) -> set[str]:

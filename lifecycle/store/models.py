@@ -21,6 +21,7 @@ class Cluster(models.Model):
     first_contact_at = models.FloatField(null=True)
     archived_from = models.TextField(default="", help_text="The name it had before another cluster took it.")
     captured_until = models.FloatField(null=True, help_text="For an imported cluster: the rules' present.")
+    logged_until = models.FloatField(null=True, help_text="The end of its newest imported log.")
     stated_end = models.FloatField(null=True, help_text="When the user says that the files were saved.")
 
 

@@ -25,6 +25,8 @@ from lifecycle.store.models import Gap
 from lifecycle.store.rows import Tracked
 from lifecycle.store.sql import chunks
 
+_AHEAD = 5.0  # of the last heartbeat, at most: a log with a wrong clock must not move the rules' present
+
 
 class Moment(msgspec.Struct, frozen=True, gc=False):
     """A state that a resource passed through, for the rules to judge."""
@@ -114,7 +116,7 @@ class Recorder:
     ) -> None:
         """`now` is until when the resource is known. `notes` are its latest `event` entries, and are kept so."""
         assert resource.state is not None
-        at = max(now, report.tally.last)
+        at = min(max(now, report.tally.last), now + _AHEAD)
         step = remark(Subject(kind, resource.namespace, resource.name), resource.state, report, at, notes)
         if report.outcome is Outcome.NOTE:
             notes[:] = [*(note for note in notes[-NOTES:] if note.seq != step.entries[0].seq), step.entries[0]]

@@ -35,9 +35,9 @@ class LogWatch:
                 pause = self._client.pace.discovery
                 try:
                     await self._round()
-                except LeaseLostError:
-                    return
-                except Exception:
+                except Exception as error:
+                    if ExceptionGroup("", [error]).subgroup(LeaseLostError):  # the writer meets it too
+                        return
                     logger.exception("%s: cannot follow controllers' logs", self._client.target.name)
                     pause = self._client.pace.longest_retry
                 await asyncio.sleep(pause)
@@ -61,7 +61,8 @@ class LogWatch:
             self._scout.forget(uid)
         staying = [pod for uid, pod in pods.items() if uid not in leaving]
         chosen = choose(staying, self._followers, most)
-        for uid in (self._followers.keys() & pods.keys()) - chosen - leaving:
+        draining = [uid for uid in reversed(self._followers) if uid in leaving][:most]
+        for uid in self._followers.keys() - chosen - {*draining}:
             self._followers.pop(uid).cancel()
         for uid in chosen - self._followers.keys():
             self._followers[uid] = asyncio.create_task(self._follow(pods[uid]))

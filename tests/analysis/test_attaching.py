@@ -160,3 +160,13 @@ def test_a_recreate_loop_is_one_anomaly_on_the_newest_object(in_one_batch):
 def test_pods_and_a_few_or_slow_recreations_are_no_loop(kind, count, every):
     Worker().watch(*(story(kind, now=START + every * number).gone() for number in range(count)))
     assert not Anomaly.objects.exists()
+
+
+def test_a_log_from_the_future_does_not_make_a_deletion_stuck():
+    told = story().hold().delete()
+    for turn in range(3):
+        told.logs(at=START + 7200 + 20 * turn)
+    Worker().watch(told).sweep(START + 10)
+    assert "stuck_deletion" not in [item.rule for item in anomalies_of(told)]
+    Worker().watch(told.wait(11).write())
+    assert "stuck_deletion" not in [item.rule for item in anomalies_of(told)]

@@ -208,3 +208,9 @@ def test_a_value_of_any_type_anywhere_is_read_or_left_out(tmp_path, client, data
     imported(tmp_path, json.dumps(items), LOG, cluster=cluster)
     for resource in Resource.objects.filter(kind__cluster__name=cluster):
         assert client.get(f"/resources/{resource.id}").status_code == 200
+
+
+def test_any_line_of_a_log_moves_the_end_of_the_capture_but_not_one_from_the_future(tmp_path):
+    later = json.dumps({"level": "info", "ts": START + 900, "msg": "Reconciling"})
+    imported(tmp_path, json.dumps(ORDERS.last), later, error_line(START * 9, "other"))
+    assert Cluster.objects.get().captured_until == START + 900

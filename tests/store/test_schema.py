@@ -5,14 +5,18 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
+from lifecycle.analysis.rebuilding import Rebuilder
 from lifecycle.domain.entries import SpecChanged
 from lifecycle.domain.errors import LimboError
-from lifecycle.store import schema
-from lifecycle.store.models import Resource
+from lifecycle.domain.rules import enabled_rules
+from lifecycle.store import captures, schema
+from lifecycle.store.models import Capture, Cluster, Resource
 from tests.support.recording import Worker, entries_of
+from tests.support.saved_files import shown
 from tests.support.story import story
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("*.json"))
+BINARY = {("limbo_spec", "hashes"), ("limbo_capture", "data")}
 
 
 def test_the_models_match_the_migrations(store):
@@ -35,7 +39,7 @@ def test_a_store_in_each_format_opens_whole(file, empty_store, client):
     with connection.cursor() as cursor:
         for table, rows in saved["tables"].items():
             for row in rows:
-                values = [bytes.fromhex(value) if name == "hashes" else value for name, value in row.items()]
+                values = [bytes.fromhex(value) if (table, name) in BINARY else value for name, value in row.items()]
                 columns = ", ".join(map(connection.ops.quote_name, row))
                 cursor.execute(f"INSERT INTO {table} ({columns}) VALUES ({', '.join(['%s'] * len(row))})", values)
             if connection.vendor == "postgresql" and "id" in rows[0]:
@@ -47,6 +51,12 @@ def test_a_store_in_each_format_opens_whole(file, empty_store, client):
         assert [{key: item[key] for key in old} for item, old in zip(now, then, strict=True)] == then
     for resource in Resource.objects.all():
         assert client.get(f"/resources/{resource.id}").status_code == 200
+    for name in Capture.objects.values_list("kind__cluster__name", flat=True).distinct():
+        before = shown(name)
+        Rebuilder(cluster := Cluster.objects.get(name=name), enabled_rules({}), print).rebuild(
+            captures.names(cluster), set()
+        )
+        assert shown(name) == before
     resumed = story(uid="resumed", name="resumed")
     resumed.observations.clear()
     Worker().watch(resumed.spec({"size": 2}))

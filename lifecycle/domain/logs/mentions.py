@@ -94,8 +94,10 @@ def _in_fields(fields: dict[str, Any], kind: str | None) -> Mention | None:
             return found
     for key in _OBJECT_KEYS:
         value = fields.get(key)
-        is_bare_word = isinstance(value, str) and "/" not in value and not key.endswith("key")
-        if not is_bare_word and (found := _reference(value)):
+        # Anywhere but in a work queue, a `key` may be a secret one.
+        is_queued = key == "knative.dev/key" or (key == "key" and first_text(fields, "controller", "logger"))
+        is_clear = not isinstance(value, str) or (value.islower() and ("/" in value or is_queued))
+        if is_clear and (found := _reference(value)):
             return replace(found, uid=found.uid or _name(fields.get("uid")))
     # A lone `name` could be of anything.
     is_of_a_controller = kind or any(key in fields for key in ("controller", "namespace", "Request.Name"))

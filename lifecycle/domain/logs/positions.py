@@ -68,7 +68,7 @@ class Resumer:
         if at >= self.at:  # stdout and stderr are stamped apart, and can cross
             self.at, self._ties = at, self._ties + 1 if at == self.at else 1
         self._lines += 1
-        self._reports += self._reader.feed(said, at)
+        self._reports += self._reader.feed(said, written=at)
         if not self._reader.is_inside_record:
             self._safe = self.at, self._ties
         elif self._reader.opened != opened:

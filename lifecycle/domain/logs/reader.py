@@ -8,6 +8,7 @@ import msgspec
 from lifecycle.domain import phrases, text
 from lifecycle.domain.entries import ErrorSource
 from lifecycle.domain.fingerprints import fingerprint
+from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.logs import meaning
 from lifecycle.domain.logs.layouts import LAYOUTS
 from lifecycle.domain.logs.mentions import mention_in
@@ -18,6 +19,7 @@ from lifecycle.domain.reports import Dating, Outcome, Report
 from lifecycle.domain.tallies import Tally
 
 MAX_RECORD_LINES = 300
+_LONGEST_DELAY = 600.0
 _MAX_PENDING = 1000
 _MAX_TROUBLED = 10_000
 # Nearly every line has none of these, and looking for them costs a fraction of parsing it.
@@ -29,6 +31,7 @@ class _Pending(msgspec.Struct, gc=False):
     layout: Layout
     first: Line
     arrived: float | None
+    written: float | None
     lines: list[str]
 
 
@@ -36,9 +39,25 @@ def looks_like_log(raw: str) -> bool:
     line = Unwrapper().unwrap(raw[:MAX_LINE])
     if line is None or line.own:
         return True
+    return any(record.message or not line.text.lstrip().startswith("{") for record in _records_in(line))
+
+
+def stamp_of(raw: str) -> Stamp | None:
+    """Of any line, whether or not it tells of an error."""
+    line = Unwrapper().unwrap(raw[:MAX_LINE])
+    if line is None:
+        return None
+    return line.outer or line.own or next((record.stamp for record in _records_in(line)), None)
+
+
+def _records_in(line: Line) -> Iterator[Record]:
     first = line.text.strip()
-    layout = next((layout for layout in LAYOUTS if layout.starts(first)), None)
-    return layout is not None and (not first.startswith("{") or any(item.message for item in layout.read([first])))
+    if layout := _layout_of(first):
+        yield from layout.read([first])
+
+
+def _layout_of(line: str) -> Layout | None:
+    return next((layout for layout in LAYOUTS if layout.starts(line)), None)
 
 
 class LogReader:
@@ -58,8 +77,8 @@ class LogReader:
     def is_inside_record(self) -> bool:
         return bool(self._pending)
 
-    def feed(self, raw: str, arrived: float | None = None) -> list[Report]:
-        """`arrived` is when a live line came, or was written. Reports lag until a record is known to be whole."""
+    def feed(self, raw: str, arrived: float | None = None, *, written: float | None = None) -> list[Report]:
+        """`written` is the container runtime's time for the line. Reports lag until a record is known to be whole."""
         if len(raw) > MAX_LINE:
             return []
         line = self._unwrapper.unwrap(raw)
@@ -76,8 +95,8 @@ class LogReader:
         if not self._is_worth_reading(line.text):
             return reports
         first = line.text.strip()
-        if layout := next((layout for layout in LAYOUTS if layout.starts(first)), None):
-            pending = _Pending(layout, line, arrived, [first])
+        if layout := _layout_of(first):
+            pending = _Pending(layout, line, arrived, written, [first])
             if layout.may_go_on(pending.lines) and len(self._pending) < _MAX_PENDING:
                 self._pending[line.origin] = pending
                 self.opened += 1
@@ -123,16 +142,21 @@ class LogReader:
         line = pending.first
         own = record.stamp or line.own
         around = [stamp.at for stamp in (line.outer, line.own) if stamp and stamp.zoned and stamp is not own]
-        outer = next(iter(around), pending.arrived)
-        if outer is not None and not _is_better(own, outer):
+        written = next(iter(around), pending.written)
+        outer = written or pending.arrived
+        # Programs write local time and call it UTC, but a runtime is never far behind them.
+        is_wrong = written is not None and own is not None and abs(own.at - written) > _LONGEST_DELAY
+        if outer is not None and (is_wrong or not _is_better(own, outer)):
             return outer, Dating.FULL
         self.assumed_zone |= own is not None and not own.zoned
         return (own.in_zone(self._zone), own.dating) if own else (0.0, Dating.NO_TIME)
 
 
 def _is_better(own: Stamp | None, outer: float) -> bool:
-    """A line's own time, unless it has no zone, or is the same moment cut to the second."""
-    return own is not None and own.zoned and not (own.at.is_integer() and 0 <= outer - own.at < 1.5)
+    """A line's own time, unless it has no zone, is in the future, or is the same moment cut to the second."""
+    if own is None or not own.zoned or own.at > outer + AGREEMENT:
+        return False
+    return not (own.at.is_integer() and 0 <= outer - own.at < 1.5)
 
 
 def _with_error(report: Report, record: Record) -> Report:

@@ -140,7 +140,8 @@ class Contents:
 
 
 def _is_object(value: Any) -> bool:
-    return isinstance(value, dict) and isinstance(value.get("metadata"), dict) and "name" in value["metadata"]
+    meta = value.get("metadata") if isinstance(value, dict) else None
+    return isinstance(meta, dict) and ("name" in meta or "uid" in meta)
 
 
 def _with_kind(item: dict[str, Any], parent: dict[str, Any]) -> dict[str, Any]:

@@ -13,7 +13,8 @@ _CHUNK = 2**16
 _SPACE = re.compile(r"\s*")
 _NEWLINES = re.compile(r"\n*")
 _MORE_LINES = re.compile(r"\n[ \t]*+\S")
-_DECODER = json.JSONDecoder()
+_NOT_TEXT = re.compile(rb"[\x00-\x06\x0e-\x1a\x1c-\x1f]")
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 _WINDOWS = "limbo-windows-1252"
 
 
@@ -34,7 +35,8 @@ def encoding_of(head: bytes) -> str | None:
     even, odd = head[:400:2].count(0), head[1:400:2].count(0)
     if max(even, odd) > len(head[:400]) // 4 and not min(even, odd):
         return "utf-16-be" if even else "utf-16-le"
-    return None if b"\x00" in head[:1024] else "utf-8"
+    text = head.lstrip(b"\x00")  # a log that was truncated under its writer begins with these
+    return "utf-8" if text and len(_NOT_TEXT.findall(text)) <= max(1, len(text) // 50) else None
 
 
 class Cursor:
@@ -118,6 +120,7 @@ class Cursor:
             return False
         if not chunk.isascii():  # web pages paste no-break spaces, and `cat` leaves byte order marks inside
             chunk = chunk.replace("\xa0", " ").replace("\ufeff", "")
+        chunk = chunk.replace("\x00", "")
         if "\x1b" in chunk:
             chunk = COLOUR.sub("", chunk)
         self._line = self.line_number

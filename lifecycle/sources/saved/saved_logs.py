@@ -2,16 +2,17 @@
 
 import tempfile
 from array import array
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from datetime import tzinfo
 from itertools import pairwise
 
-from lifecycle.domain.logs.reader import LogReader
+from lifecycle.domain.logs.reader import LogReader, stamp_of
 from lifecycle.domain.logs.wrappers import Unwrapper
 from lifecycle.domain.reports import Dating, Report, key_of
 
 _SAMPLE = 200
+_LAST_LINES = 50
 _REMEMBERED = 100_000
 
 Keyed = tuple[Report, int]
@@ -37,11 +38,21 @@ class Keys:
 class SavedLog:
     def __init__(self, zone: tzinfo | None) -> None:
         self.reader = LogReader(zone=zone)
+        self._zone = zone
         self._keys = Keys()
+        self._ends: deque[str] = deque(maxlen=_LAST_LINES)
+        self._first: list[str] = []
         self._sample: list[str] | None = []
         self._reversed: _Spool | None = None
 
+    @property
+    def newest(self) -> float:
+        """The latest whole time at either end of it, or 0."""
+        stamps = filter(None, map(stamp_of, [*self._first, *self._ends]))
+        return max((stamp.in_zone(self._zone) for stamp in stamps if stamp.dating is Dating.FULL), default=0.0)
+
     def feed(self, line: str) -> list[Keyed]:
+        self._ends.append(line)
         if self._sample is not None:
             self._sample.append(line)
             return self._decide() if len(self._sample) >= _SAMPLE else []
@@ -59,6 +70,7 @@ class SavedLog:
 
     def _decide(self) -> list[Keyed]:
         sample, self._sample = self._sample or [], None
+        self._first += sample[:3]
         if _is_newest_first(sample):
             self._reversed = _Spool()
         return [keyed for line in sample for keyed in self.feed(line)]

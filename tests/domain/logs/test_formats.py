@@ -71,7 +71,7 @@ def test_a_live_line_with_no_zone_is_timed_by_its_arrival(name):
 
 def test_a_live_line_with_a_zone_keeps_its_time_unless_arrival_tells_it_more_finely():
     text = SAMPLES["controller-runtime"].text
-    assert [read(text, arrived)[0].tally.last for arrived in (AT + 600, AT + 0.4)] == [AT, AT + 0.4]
+    assert [read(text, arrived)[0].tally.last for arrived in (AT + 600, AT + 0.4, AT - 99)] == [AT, AT + 0.4, AT - 99]
 
 
 @pytest.mark.parametrize(
@@ -86,6 +86,7 @@ def test_a_live_line_with_a_zone_keeps_its_time_unless_arrival_tells_it_more_fin
         "[2025-06-02 08:30:00,000] kopf.objects [INFO    ] [depot/red] Deletion is processed: 1 succeeded; 0 failed.",
         '10.0.0.1 - - [02/Jun/2025:08:30:00 +0000] "GET /errors/depot/red HTTP/1.1" 500',
         zap(name="red", namespace="depot")[:-9],
+        line(level="error", msg="this key was refused", key="sk-live-4f3a9c"),
     ],
 )
 def test_what_is_no_error_on_an_object_gives_nothing(text):
@@ -121,3 +122,8 @@ def test_being_held_by_dependents_is_waiting_at_any_level():
 def test_credentials_are_masked():
     [report] = read(zap(name="red", namespace="depot", error="dial postgres://app:hunter22@db: refused"))
     assert report.message == "dial postgres://app:[masked]@db: refused"
+
+
+def test_a_runtimes_time_beats_a_lines_own_that_is_hours_off():
+    [report] = read(f"2025-06-02T10:30:00Z {SAMPLES['controller-runtime'].text}")
+    assert report.tally.last == AT + 7200

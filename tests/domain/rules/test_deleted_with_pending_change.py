@@ -50,3 +50,9 @@ def test_a_change_that_was_never_taken_up_counts_after_five_minutes():
 )
 def test_look_alikes_are_no_finding(told):
     assert check(told) is None
+
+
+def test_defaults_written_with_the_finalizer_are_no_pending_change():
+    told = story().look_away().spec({"size": 1, "zone": ""}, {"operator": {"f:zone": {}}})
+    told.watched = True
+    assert check(told.hold().ready(False, "CreateFailed", "no quota")) is None

@@ -58,3 +58,9 @@ def test_nothing_is_concluded_across_a_gap():
 
 def test_the_end_of_an_import_does_not_wait():
     assert RULE.check(deleting().logs(GAVE_UP).release().build(is_final=True))
+
+
+def test_a_logged_success_ends_a_handlers_failure_that_the_object_still_shows():
+    record = {"purpose": "delete", "retries": 1, "failure": False, "message": "busy"}
+    told = deleting().status({"kopf": {"progress": {"drop": record}}}).wait(0.2).release().logs_success()
+    assert RULE.check(told.wait(60).build()) is None

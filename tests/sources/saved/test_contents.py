@@ -35,8 +35,10 @@ class Read:
         Walk(self.visit, lambda name, reason: self.flaws.append(reason)).through(str(path))
 
     def visit(self, name, file):
-        log = SavedLog(None)
-        for content in Contents(Cursor(file, encoding_of(file.peek()) or "utf-8")):
+        log, encoding = SavedLog(None), encoding_of(file.peek())
+        if encoding is None:
+            return
+        for content in Contents(Cursor(file, encoding)):
             if isinstance(content, SavedObject):
                 self.objects.append(content.body)
             elif isinstance(content, Flaw):
@@ -84,6 +86,7 @@ WAYS = {
     "indented": lambda said: textwrap.indent(said, "    "),
     "no-break spaces": lambda said: said.replace("  ", "\xa0 "),
     "blank lines around": lambda said: f"\n \n{said}\n\n",
+    "truncated under its writer": lambda said: "\x00" * 500 + said,
     "no last newline": lambda said: said.rstrip("\n"),
     "gzip": lambda said: gzip.compress(said.encode()),
     "bzip2": lambda said: bz2.compress(said.encode()),

@@ -22,4 +22,6 @@ class Kopf(Layout):
     def read(self, lines: Sequence[str]) -> Iterator[Record]:
         header = _HEADER.match(lines[0])
         assert header is not None
-        yield Record(level_of(header[1]), lines[0][header.end() :], {"key": header[2]}, None, lines[1:], "kopf")
+        namespace, _, name = (header[2] or "").rpartition("/")
+        fields = {"object": {"namespace": namespace, "name": name}}
+        yield Record(level_of(header[1]), lines[0][header.end() :], fields, None, lines[1:], "kopf")
