@@ -44,7 +44,6 @@ def page(request: HttpRequest) -> HttpResponse:
             "outages": _outages(chosen.cluster)[:10],
             "logs": log_streams.of_cluster(chosen),
             "strays": _strays(chosen.cluster),
-            "stray_count": reports.unmatched_errors(chosen.cluster.id).count(),
         }
     return render(request, "dashboard/coverage.html", context)
 

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from lifecycle.domain.entries import Entry, ErrorSource, TimeSource
 from lifecycle.domain.journal import Journal
-from lifecycle.domain.phrases import ErrorClass
+from lifecycle.domain.phrases import ErrorClass, tells_of_cleanup
 from lifecycle.domain.state import Deletion, Run
 
 MAX_RUNS = 12
@@ -25,6 +25,9 @@ class Runs:
         """`told` has no seq yet. News from a log or an Event may be late, so its place is found by its times."""
         if told.source is ErrorSource.STATUS:
             self._join(told, deletion)
+            return
+        if told.is_timeless:  # only its words can place it
+            self._join(replace(told, cleanup=deletion is not None and tells_of_cleanup(told.message)), deletion)
             return
         before, during = told.tally.split(self._cleanup_start(told, deletion)) if deletion else (told.tally, None)
         for tally, cleanup in ((before, False), (during, True)):
@@ -89,7 +92,7 @@ class Runs:
 
 def _continues(run: Run, told: Run) -> bool:
     def identity(item: Run) -> tuple[object, ...]:
-        return item.fingerprint, item.source, item.error_class, item.cleanup, item.terminal
+        return item.fingerprint, item.source, item.error_class, item.cleanup, item.terminal, item.is_timeless
 
     if identity(run) != identity(told):
         return False

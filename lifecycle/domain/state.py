@@ -84,6 +84,11 @@ class Run(msgspec.Struct, frozen=True, omit_defaults=True, kw_only=True, gc=Fals
     def is_failure(self) -> bool:
         return self.error_class is ErrorClass.FAILURE
 
+    @property
+    def is_timeless(self) -> bool:
+        """From saved lines that give no time, so its own is only the end of the capture."""
+        return self.late and self.source is not ErrorSource.STATUS
+
     def change(self, at: float) -> ReconcileError:
         tally = self.tally
         offsets = [round(max(time - at, 0.0), 3) for time in tally.times] if tally.count > 1 else []

@@ -20,7 +20,7 @@ def test_it_tells_what_it_read_and_serves_it_offline(tmp_path, serve):
     assert "6 matched an object and 0 did not" in done.stdout
     assert {item["rule"] for item in limbo.items("anomalies")} == {"stuck_deletion", "finalizer_failing"}
     home = limbo.get("/").data.decode()
-    assert ("was imported from files" in home, "<time>7m 20s</time>" in home) == (True, True)
+    assert ("comes from saved files" in home, "<time>7m 20s</time>" in home) == (True, True)
     stuck = run("stuck", "--data-dir", limbo.data)
     assert (stuck.returncode, "deleting for 7m 20s" in stuck.stdout) == (1, True)
     assert "failure in the log, 5 times" in run("timeline", "widgets/orders", "--data-dir", limbo.data).stdout

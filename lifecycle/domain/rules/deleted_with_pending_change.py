@@ -62,7 +62,8 @@ def _refusal(state: State, deletion: Deletion) -> Run | None:
         return None
     start = deletion.edit.at - AGREEMENT
     for run in state.runs:
-        if run.cleanup or not run.is_failure or (run.ended_at or float("inf")) <= deletion.requested_at:
+        is_over = run.ended_at is not None and run.ended_at <= deletion.requested_at
+        if run.cleanup or run.is_timeless or not run.is_failure or is_over:
             continue
         if run.source is ErrorSource.STATUS:
             stands, began_after = run.fingerprint in deletion.faults, run.seq > deletion.edit.seq

@@ -16,10 +16,11 @@ _CITED = 4
 class Failures:
     """The real failures among some runs, back to the last long silence. False if there are none."""
 
-    def __init__(self, runs: Iterable[Run]) -> None:
+    def __init__(self, runs: Iterable[Run], *, timeless: bool = False) -> None:
         self.runs: list[Run] = []
         self.first = self.last = 0.0
-        for run in sorted((run for run in runs if run.is_failure), key=lambda run: run.tally.first):
+        chosen = (run for run in runs if run.is_failure and run.is_timeless == timeless)
+        for run in sorted(chosen, key=lambda run: run.tally.first):
             if run.tally.first - self.last > SILENCE:
                 self.runs, self.first = [], run.tally.first
             self.runs.append(run)

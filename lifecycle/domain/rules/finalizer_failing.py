@@ -1,10 +1,13 @@
 from lifecycle.domain import text
 from lifecycle.domain.history import History
+from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.rules.base import SETTLE, DeletionRule, Evidence, Finding, Severity, if_ahead
 from lifecycle.domain.rules.failures import Failures
 from lifecycle.domain.rules.stuck_deletion import held_by
 from lifecycle.domain.state import Fault, State
 from lifecycle.domain.times import format_duration
+
+_NEVER = float("inf")
 
 
 class FinalizerFailing(DeletionRule):
@@ -34,6 +37,11 @@ class FinalizerFailing(DeletionRule):
             length = format_duration(self.after)
             summary = f"{history.subject} is {holders}, and its status has shown a failure for over {length}{said}."
             return Finding(state.deletion.seq, summary, evidence + shown.evidence())
+        undated = Failures((run for run in state.runs if run.cleanup), timeless=True)
+        if undated and undated.count >= self.count and history.now >= state.deletion.requested_at + self.after:
+            said = f"{text.counted(undated.count, 'time')} in a log with no times: {text.gist(undated.typical.message)}"
+            summary = f"{history.subject} is {holders}, and its cleanup has failed {said}."
+            return Finding(state.deletion.seq, summary, evidence + undated.evidence())
         return None
 
     def next_check(self, history: History) -> float | None:
@@ -49,9 +57,6 @@ class FinalizerFailing(DeletionRule):
         return bool(failures) and failures.last - failures.first >= self.after and failures.count >= self.count
 
 
-_NEVER = float("inf")
-
-
 def _failures(state: State) -> Failures:
     # Recoveries are passed over: some controllers report success between attempts, and only a release is one.
     return Failures(run for run in state.runs if run.cleanup)
@@ -64,6 +69,6 @@ def _failing_status(state: State) -> Fault | None:
 
 def _end_of(failures: Failures, state: State) -> float:
     """Silence alone ends nothing, as the controller may have died. Silence after a sign of progress does."""
-    waits = [run.tally.last for run in state.runs if run.error_class == "waiting"]
+    waits = [run.tally.last for run in state.runs if run.error_class is ErrorClass.WAITING]
     progress = max(state.recovered_at or 0.0, state.release.at if state.release else 0.0, *waits)
     return max(failures.quiet_at(SETTLE), progress) if progress > failures.last else _NEVER

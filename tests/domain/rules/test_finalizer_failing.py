@@ -1,5 +1,6 @@
 import pytest
 
+from lifecycle.domain.reports import Dating
 from lifecycle.domain.rules.base import RuleSettings
 from lifecycle.domain.rules.finalizer_failing import FinalizerFailing
 from tests.support.story import story
@@ -78,3 +79,9 @@ def test_silence_does_not_end_it_but_silence_after_a_release_does():
 def test_thresholds_can_be_changed():
     told = deleting().logs(times=2, every=3)
     assert (check(told, count=2), bool(check(told, count=2, after=3))) == (None, True)
+
+
+@pytest.mark.parametrize(("said", "fires"), [("no\nat Shop.OrderFinalizer.FinalizeAsync()", True), ("no", False)])
+def test_saved_lines_with_no_time_count_only_if_they_speak_of_cleanup(said, fires):
+    told = deleting().logs("once").wait(60).logs(said, times=3, dating=Dating.NO_TIME)
+    assert bool(check(told)) == fires
