@@ -1,9 +1,11 @@
 """Puts waiting reports on the timelines of the resources that they are about, and judges those again."""
 
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Sequence
 
+from django.db import InterfaceError, OperationalError
 from msgspec.structs import replace
 
 from lifecycle.analysis.judging import judge
@@ -20,6 +22,8 @@ from lifecycle.store.models import Cluster, Report, Resource
 from lifecycle.store.rows import Tracked
 from lifecycle.store.transactions import announce, writing
 
+logger = logging.getLogger(__name__)
+
 BATCH = 400
 _AGAIN = 1.0
 
@@ -31,9 +35,25 @@ def attach(rules: Sequence[Rule], *, at_once: bool = False) -> None:
         with writing():
             waiting = list(due.select_for_update(skip_locked=True).order_by("due_at", "id")[:BATCH])
             for cluster in Cluster.objects.filter(id__in={row.cluster_id for row in waiting}):
-                _attach(cluster, [row for row in waiting if row.cluster_id == cluster.id], rules)
+                _attach_or_set_aside(cluster, [row for row in waiting if row.cluster_id == cluster.id], rules)
         if len(waiting) < BATCH:
             return
+
+
+def _attach_or_set_aside(cluster: Cluster, waiting: list[Report], rules: Sequence[Rule]) -> None:
+    """One report that cannot be recorded must hold up neither the others nor the sweep that follows."""
+    try:
+        with writing():
+            _attach(cluster, waiting, rules)
+    except (OperationalError, InterfaceError):
+        raise
+    except Exception:
+        if len(waiting) > 1:
+            for half in (waiting[: len(waiting) // 2], waiting[len(waiting) // 2 :]):
+                _attach_or_set_aside(cluster, half, rules)
+        else:
+            logger.exception("%s: cannot record a report about %s", cluster.name, waiting[0].name)
+            reports.settle([], [(waiting[0], Miss.BROKEN)])
 
 
 def _attach(cluster: Cluster, waiting: list[Report], rules: Sequence[Rule]) -> None:

@@ -72,6 +72,8 @@ class Importer:
         if self.is_watched:
             attach(self._rules, at_once=True)
             return
+        if not self.account.files and patiently(lambda: captures.drop_if_empty(self.cluster)):
+            return
         self.cluster.stated_end = stated_end or self.cluster.stated_end
         patiently(lambda: self.cluster.save(update_fields=["stated_end", "logged_until"]))
         Rebuilder(self.cluster, self._rules, self._progress).rebuild(self._object_names, self._report_names)
@@ -178,10 +180,12 @@ class Importer:
         def save() -> int:
             # The ledger knows which Events are new, so their keys need only be unique.
             told = [(report, secrets.randbits(63)) for report in event_ledger.save(self.cluster.id, self._events, {})]
-            self._report_names |= {report.about.name for report, _ in [*told, *self._reports]}
             reports.add(self.cluster.id, told, is_due=self.is_watched)
             return captures.add(self._captures) + reports.add(self.cluster.id, self._reports, is_due=self.is_watched)
 
+        # Those that were known already too, in case the import that stored them was interrupted.
+        self._report_names |= {event.about_name for event in self._events}
+        self._report_names |= {report.about.name for report, _ in self._reports}
         self.account.known_already += len(self._captures) + len(self._reports) - patiently(save)
         self._captures, self._events, self._reports = [], [], []
 

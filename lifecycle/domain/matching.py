@@ -20,6 +20,7 @@ class Miss(StrEnum):
     AMBIGUOUS = "more than one object fits"
     OTHER_TIME = "no object of that name existed at the time"
     UNSURE = "it may be about a kind that is not recorded"
+    BROKEN = "Limbo failed to record it"
 
 
 class Candidate(msgspec.Struct, frozen=True, gc=False):

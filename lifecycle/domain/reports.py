@@ -1,6 +1,7 @@
 """What a log line, an Event or a status says about an object, before it is on any timeline."""
 
 import hashlib
+from collections.abc import Iterable
 from enum import StrEnum
 
 import msgspec
@@ -58,6 +59,19 @@ class Report(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     reporter: str = ""
     warning: bool = False
     dating: Dating = Dating.FULL
+
+
+def coalesced(reports: Iterable[Report]) -> list[Report]:
+    """A controller can repeat itself thousands of times a second, and that is one report with a count."""
+    kept: list[Report] = []
+    places: dict[object, int] = {}
+    for report in reports:
+        same = report.about, report.outcome, report.fingerprint, report.terminal, int(report.tally.last)
+        if (place := places.setdefault(same, len(kept))) == len(kept):
+            kept.append(report)
+        else:
+            kept[place] = msgspec.structs.replace(report, tally=kept[place].tally.plus(report.tally))
+    return kept
 
 
 def key_of(*parts: object) -> int:

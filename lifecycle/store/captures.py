@@ -15,6 +15,12 @@ def open_cluster(name: str) -> tuple[Cluster, bool]:
     return cluster, cluster.first_contact_at is not None or Lease.objects.filter(cluster_name=name).exists()
 
 
+def drop_if_empty(cluster: Cluster) -> bool:
+    """An import that read nothing must not pass for a cluster in which nothing is stuck."""
+    unused = Cluster.objects.filter(id=cluster.id, captured_until=None, kinds=None, reports=None, events=None)
+    return bool(unused.delete()[0])
+
+
 def kind_row(cluster_id: int, kind: kinds.Kind, *, is_defined: bool = False) -> Kind:
     """`is_defined` says that its names come from its CRD, and not from a guess."""
     names = {"plural": kind.plural, "namespaced": kind.namespaced, "short_names": " ".join(kind.short_names)}

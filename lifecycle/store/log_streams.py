@@ -38,7 +38,7 @@ def save(stream: LogStream, news: LogNews) -> None:
     LogStream.objects.filter(id=stream.id).update(
         position=msgspec.json.encode(news.position).decode(),
         lines=F("lines") + news.lines,
-        errors=F("errors") + sum(report.outcome is Outcome.ERROR for report in news.reports),
+        errors=F("errors") + sum(report.tally.count for report in news.reports if report.outcome is Outcome.ERROR),
     )
 
 

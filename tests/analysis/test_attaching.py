@@ -170,3 +170,10 @@ def test_a_log_from_the_future_does_not_make_a_deletion_stuck():
     assert "stuck_deletion" not in [item.rule for item in anomalies_of(told)]
     Worker().watch(told.wait(11).write())
     assert "stuck_deletion" not in [item.rule for item in anomalies_of(told)]
+
+
+def test_a_report_that_cannot_be_recorded_holds_up_no_other():
+    broken, sound = story(name="broken"), story(name="sound")
+    worker = Worker().watch(broken, sound)
+    worker.tell(*(report for told in (broken.logs(at=1e30), sound.logs()) for _, report in told.reports))
+    assert (said(sound), Report.objects.get().miss) == ([("reconcile_error", 1)], "Limbo failed to record it")

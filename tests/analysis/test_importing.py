@@ -214,3 +214,8 @@ def test_any_line_of_a_log_moves_the_end_of_the_capture_but_not_one_from_the_fut
     later = json.dumps({"level": "info", "ts": START + 900, "msg": "Reconciling"})
     imported(tmp_path, json.dumps(ORDERS.last), later, error_line(START * 9, "other"))
     assert Cluster.objects.get().captured_until == START + 900
+
+
+def test_an_import_that_reads_nothing_leaves_no_cluster(tmp_path):
+    imported(tmp_path, "NAME  AGE\n")
+    assert not Cluster.objects.exists()

@@ -193,4 +193,4 @@ def test_a_file_is_followed_through_rotation_and_not_counted_again(limbo, widget
             append()
             eventually(lambda: count(limbo, widget) == expected)  # noqa: B023
         finally:
-            assert follower.stop(signal.SIGINT) == 0
+            assert follower.stop(signal.SIGTERM) == 0

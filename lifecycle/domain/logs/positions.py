@@ -5,7 +5,7 @@ from enum import StrEnum
 import msgspec
 
 from lifecycle.domain.logs.reader import LogReader
-from lifecycle.domain.reports import Report
+from lifecycle.domain.reports import Report, coalesced
 from lifecycle.domain.times import parse_time
 
 
@@ -81,6 +81,6 @@ class Resumer:
     def take(self) -> LogNews | None:
         if not self._lines and not self._reports:
             return None
-        news = LogNews(Position(*self._safe, self.restarts), self._reports, self._lines)
+        news = LogNews(Position(*self._safe, self.restarts), coalesced(self._reports), self._lines)
         self._reports, self._lines = [], 0
         return news
