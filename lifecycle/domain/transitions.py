@@ -303,9 +303,8 @@ class _Transition:
         # A state stored before errors were read has none, though its signals may show that one is old.
         was, now = old.conditions | old.phases, conditions | phases
         changed = {path for path in found.complaints if path in old.faults or was.get(path, 0) != now.get(path)}
-        return troubles.follow(
-            old.faults, found.complaints, deletion, runs, journal, changed if old.deletion else ()
-        ), runs
+        after_request = changed if old.deletion else set()
+        return troubles.follow(old.faults, found.complaints, deletion, runs, journal, after_request), runs
 
     def _lagging_since(self, observed: int | None) -> float | None:
         old = self.old

@@ -51,7 +51,7 @@ SAMPLES = {
     "Config Connector": Sample(zap(logger="gadget-controller", resource=_PLACE), None),
     "zap console": Sample(
         f"2025-06-02T11:30:00.000+0300\tERROR\tReconciler error\t{json.dumps(_CURRENT | _PLACE | {'error': SAID})}\n"
-        "example.test/parts.(*Loop).fail\n\t/work/errors.go:12"
+        "example.test/parts.(*Loop).fail\n\t/src/errors.go:12"
     ),
     "zap console, pasted": Sample(f"{AT:.16e} ERROR controller.gadget Reconciler error {json.dumps(_SPACED)}"),
     "klog": Sample(f"{_KLOG} error processing gadget depot/red (will retry): {SAID}", "gadget", dating="no_year"),

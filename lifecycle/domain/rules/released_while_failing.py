@@ -56,7 +56,9 @@ class ReleasedWhileFailing(DeletionRule):
         was_retried = any(run.tally.count > 1 or run.ended_at is not None for run in failures.runs)
         # "Not found, so there is nothing to clean up" is how many healthy deletions end.
         found_nothing = first.source is not ErrorSource.STATUS and phrases.tells_of_absence(first.message)
-        return None if first.late or was_in_flight or was_retried or found_nothing else first
+        # Some controllers announce every deletion in a Warning.
+        only_warned = first.source is ErrorSource.EVENT and not phrases.tells_of_failure(first.reason + first.message)
+        return None if first.late or was_in_flight or was_retried or found_nothing or only_warned else first
 
 
 def _release(history: History) -> Entry | None:

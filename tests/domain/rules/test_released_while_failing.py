@@ -18,6 +18,7 @@ def deleting():
         pytest.param(deleting().logs(GAVE_UP).wait(1).logs_success().release(), id="another handler succeeded"),
         pytest.param(deleting().logs().wait(0.9).release(), id="at once"),
         pytest.param(deleting().status({"destroy": {"state": "DestroyFailed"}}).release(), id="at once, in status"),
+        pytest.param(deleting().warns("cannot erase the bucket").release(), id="at once, in an Event"),
         pytest.param(deleting().release().wait(0.1).logs(), id="logged just after"),
     ],
 )
@@ -34,6 +35,7 @@ def test_a_release_with_no_further_attempt_may_have_leaked(told):
         pytest.param(deleting().logs(times=3, every=0.01).release(), id="after quick retries"),
         pytest.param(deleting().logs().wait(0.1).logs_success().release(), id="after a success"),
         pytest.param(deleting().logs("the object has been modified").release(), id="a conflict"),
+        pytest.param(deleting().warns("the bucket will be erased").release(), id="a warning and no more"),
         pytest.param(deleting().logs("waiting for the disk").release(), id="waiting"),
         pytest.param(deleting().logs("bucket not found").wait(0.6).release(), id="nothing to clean up"),
         pytest.param(deleting().release().wait(0.1).logs('widgets "orders" not found'), id="NotFound afterwards"),
