@@ -8,10 +8,11 @@ MASK = "[masked]"
 _HINTS = ("pass", "pwd", "secret", "token", "key", "bearer", "basic", "://", "eyj", "akia", "asia", "sig", "gh", "xox")
 _WHOLE = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|$)"
-    r"|(?<![\w-])eyJ[\w-]{8,}+(?:\.[\w-]*){1,2}"
     r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"
     r"|\bgh[pousr]_\w{20,}|\bgithub_pat_\w{20,}|\bxox[abprs]-[\w-]{10,}"
 )
+# It also matches what turns out to be no JWT, so that a long run of `eyJ-` is passed once and not at each repeat.
+_JWT = re.compile(r"\beyJ[\w-]{8,}+((?:\.[\w-]*){0,2})")
 _URL_PASSWORD = re.compile(r"(://[^\s/:@]{0,256}:)[^\s/]{1,512}(?=@)")
 _AUTHORIZATION = re.compile(r"(?i)\b((?:bearer|basic) +)([\w.~+/=-]{8,})")
 _ASSIGNMENT = re.compile(
@@ -31,6 +32,7 @@ def mask(value: str) -> str:
             break
     else:
         return value
+    value = _JWT.sub(lambda found: MASK if found[1] else found[0], value)
     value = _WHOLE.sub(MASK, value)
     value = _URL_PASSWORD.sub(rf"\1{MASK}", value)
     value = _AUTHORIZATION.sub(lambda found: found[0] if _PROSE.fullmatch(found[2]) else found[1] + MASK, value)

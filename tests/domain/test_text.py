@@ -24,6 +24,7 @@ from lifecycle.domain import text
         "Bearer hunterhunterhunterhunter",
         "aws_secret_access_key = hunter22",
         "GET https://store.test/x?sv=1&sig=hunter22%3D&se=2",
+        "session-eyJhbGciOiJIUzI1NiJ9.hunter22.abc",
         "with eyJhbGciOiJIUzI1NiJ9.hunter22.abc-def",
         "-----BEGIN RSA PRIVATE KEY-----\nhunter22\n-----END RSA PRIVATE KEY-----",
         "ghp_hunter22hunter22hunter22",

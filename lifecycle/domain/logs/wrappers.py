@@ -1,5 +1,6 @@
 """Removes what kubectl, container runtimes, stern and Loki put around each physical line."""
 
+import json
 import re
 
 import msgspec
@@ -99,7 +100,7 @@ def _from_json(text: str) -> tuple[str, str, Stamp | None, bool] | None:
     stamp = read_stamp(fields.get("time") or fields.get("timestamp"))
     inner = fields.get("log")
     if isinstance(inner, dict) and ("msg" in inner or "message" in inner) and "msg" not in fields:
-        return msgspec.json.encode(inner).decode(), "", stamp, True
+        return json.dumps(inner), "", stamp, True
     if isinstance(inner, str) and "msg" not in fields:
         is_docker = "stream" in fields and "kubernetes" not in fields
         return inner.rstrip("\r\n"), first_text(fields, "stream"), stamp, inner.endswith("\n") or not is_docker

@@ -127,3 +127,8 @@ def test_credentials_are_masked():
 def test_a_runtimes_time_beats_a_lines_own_that_is_hours_off():
     [report] = read(f"2025-06-02T10:30:00Z {SAMPLES['controller-runtime'].text}")
     assert report.tally.last == AT + 7200
+
+
+def test_half_a_surrogate_pair_in_a_nested_record_is_read():
+    [report] = read('{"log":' + zap(name="red", namespace="depot", error="cut \ud83d") + "}")
+    assert report.message == "cut ?"
