@@ -40,7 +40,7 @@ class Lanes:
 def lanes_of(kind: Kind, state: State, history: Sequence[Entry], known_until: float, now: float) -> Lanes:
     """`history` may lack its beginning, and what came before it is then unknown."""
     replay = _Replay(kind, state.deleted_at or now)
-    first = next((entry for entry in history if entry.at_source not in ("log", "event")), None)
+    first = next((entry for entry in history if entry.at_source not in entries.INTERLEAVED), None)
     born = min(state.created_at or now, first.at if first else now)
     if first and isinstance(first.change, entries.Created):
         born = first.at

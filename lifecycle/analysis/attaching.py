@@ -94,7 +94,7 @@ def _record(
     by_kind = defaultdict(list)
     for resource in resources:
         state = resource.state
-        tracked = Tracked(resource.id, resource.uid or "", resource.namespace, resource.name, state)
+        tracked = Tracked.of(resource)
         by_kind[resource.kind_id].append(tracked)
         now = max(resource.known_until or 0.0, state.seen_at)
         for _, report in sorted(matched[resource.id], key=lambda item: item[1].tally.last):

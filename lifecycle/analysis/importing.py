@@ -19,7 +19,7 @@ from lifecycle.domain.kinds import Kind
 from lifecycle.domain.observations import Sighting
 from lifecycle.domain.reports import Outcome, Report, key_of
 from lifecycle.domain.rules.base import Rule
-from lifecycle.domain.snapshots import Decoder, EventSnapshot, Snapshot, UnreadableError
+from lifecycle.domain.snapshots import EVENTS, OBJECTS, EventSnapshot, Snapshot, UnreadableError
 from lifecycle.domain.specs import SpecHasher
 from lifecycle.sources.saved.archives import Walk
 from lifecycle.sources.saved.contents import Contents, Flaw, NewLog, SavedObject
@@ -30,7 +30,6 @@ from lifecycle.store import captures, event_ledger, reports
 from lifecycle.store.transactions import patiently
 
 BATCH = 500
-_OBJECTS, _EVENTS = Decoder(), Decoder(EventSnapshot)
 
 
 class Account(msgspec.Struct):
@@ -138,7 +137,7 @@ class Importer:
         is_event = kind.name == "Event" and kind.group in ("", "events.k8s.io")
         for key in ("name", "namespace", "resourceVersion"):  # a person's editor may have dropped their quotes
             meta[key] = text.word(meta.get(key))
-        decoder = _EVENTS if is_event else _OBJECTS
+        decoder = EVENTS if is_event else OBJECTS
         snapshot = decoder.one(json.dumps(as_core_event(body) if is_event else body).encode())
         if isinstance(snapshot, EventSnapshot):
             self._events.append(read_event(snapshot, 0.0))

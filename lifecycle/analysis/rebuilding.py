@@ -119,7 +119,7 @@ class Rebuilder:
             for report in Report.objects.filter(resource_id__in=some):
                 told[report.resource_id].append(dated(report.described, self._near))
 
-        recorder, comparer = recorder_for(self._rules, self._hasher), Comparer(kind, self._hasher, None)
+        recorder, comparer = recorder_for(self._rules), Comparer(kind, self._hasher, None)
         namesakes: dict[tuple[str, str], State] = {}
         for resource in resources:
             notes: list[Noted] = []

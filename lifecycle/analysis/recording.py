@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from django.conf import settings
-
 from lifecycle.analysis.judging import judge
 from lifecycle.domain.observations import Batch
 from lifecycle.domain.rules.base import Rule
@@ -13,7 +11,7 @@ from lifecycle.store.feeds import OpenFeed
 from lifecycle.store.recorder import Recorder
 
 
-def recorder_for(rules: Sequence[Rule], hasher: SpecHasher | None = None) -> Recorder:
+def recorder_for(rules: Sequence[Rule]) -> Recorder:
     tests = list(dict.fromkeys(rule.concerns for rule in rules))
 
     def concerns_a_rule(state: State) -> bool:
@@ -22,12 +20,12 @@ def recorder_for(rules: Sequence[Rule], hasher: SpecHasher | None = None) -> Rec
                 return True
         return False
 
-    return Recorder(hasher or SpecHasher(settings.SECRET_KEY), keep=concerns_a_rule)
+    return Recorder(keep=concerns_a_rule)
 
 
 def record(news: Sequence[tuple[OpenFeed, Batch]], rules: Sequence[Rule], hasher: SpecHasher) -> bool:
     """True if a page may look different now."""
-    recorder = recorder_for(rules, hasher)
-    recorder.record(news)
+    recorder = recorder_for(rules)
+    recorder.record(news, hasher)
     judged = bool(recorder.moments) and judge(recorder.moments, rules)
     return recorder.changed_a_page or judged

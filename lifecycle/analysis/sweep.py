@@ -9,8 +9,9 @@ from django.db.models.functions import Coalesce
 from lifecycle.analysis.judging import judge
 from lifecycle.domain.rules.base import Rule
 from lifecycle.domain.state import Stage
+from lifecycle.store.anomalies import undecided
 from lifecycle.store.coverage import current_feeds
-from lifecycle.store.models import Anomaly, Cluster, Resource
+from lifecycle.store.models import Cluster, Resource
 from lifecycle.store.recorder import Moment
 from lifecycle.store.rows import Tracked
 from lifecycle.store.sql import chunks
@@ -47,10 +48,8 @@ def with_known_until(resources: QuerySet[Resource]) -> QuerySet[Resource]:
 
 def judge_imported(rules: Sequence[Rule], clusters: QuerySet[Cluster]) -> None:
     """At the end of each capture, whatever the thresholds were when it was last judged."""
-    flagged = Anomaly.objects.filter(resolved_at=None).values("resource_id")
-    undecided = Resource.objects.filter(Q(stage=Stage.DELETING) | Q(due_at__isnull=False) | Q(id__in=flagged))
     for cluster_id, end in clusters.exclude(captured_until=None).values_list("id", "captured_until"):
-        for ids in chunks(list(undecided.filter(kind__cluster_id=cluster_id).values_list("id", flat=True)), BATCH):
+        for ids in chunks(list(undecided().filter(kind__cluster_id=cluster_id).values_list("id", flat=True)), BATCH):
             with writing():
                 resources = Resource.objects.filter(id__in=ids).select_related("kind")
                 judge([_moment(resource, end or 0.0, is_final=True) for resource in resources], rules)
@@ -58,6 +57,6 @@ def judge_imported(rules: Sequence[Rule], clusters: QuerySet[Cluster]) -> None:
 
 
 def _moment(resource: Resource, now: float, *, is_final: bool = False) -> Moment:
-    tracked = Tracked(resource.id, resource.uid or "", resource.namespace, resource.name, resource.state)
+    tracked = Tracked.of(resource)
     now = max(now, resource.state.seen_at)
     return Moment(tracked, resource.kind.cluster_id, resource.kind.described, resource.state, now, now, is_final)

@@ -7,7 +7,7 @@ import msgspec
 
 from lifecycle.domain.fingerprints import without_passing_values
 from lifecycle.domain.snapshots import Snapshot, loose
-from lifecycle.domain.specs import SpecHasher
+from lifecycle.domain.specs import SpecHasher, canonical
 
 _SAMPLES = 10
 _CLOCK_FIELD = re.compile(
@@ -15,7 +15,6 @@ _CLOCK_FIELD = re.compile(
     r"|^(?:tick|counter|attempts?|retries|retryCount|reconciles|syncCount|nonce)$"
     r"|(?:^|/)last[-_]?(?i:sync|reconcil|updat|seen|check|probe|heartbeat)|[-_/](?:at|time|timestamp)$"
 )
-_encode = msgspec.json.Encoder(order="sorted").encode
 
 
 class Churn(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -42,7 +41,7 @@ def essence_of(snapshot: Snapshot, hasher: SpecHasher) -> bytes:
     meta = snapshot.metadata
     try:
         meant = _timeless([snapshot.status, loose(meta.annotations), meta.labels])
-        return hasher.digest(without_passing_values(_encode(meant).decode()).encode())
+        return hasher.digest(without_passing_values(canonical(meant).decode()).encode())
     except RecursionError:
         return b""
 

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from lifecycle.domain.kinds import is_custom_group
+from lifecycle.domain.snapshots import under
 from lifecycle.domain.state import State
 
 PODS_A_WORKLOAD = 3  # an agent on each of 1,000 nodes must not take every stream
@@ -80,10 +81,10 @@ def leaders_in(leases: Iterable[dict[str, Any]]) -> dict[str, str]:
     """A holder is a Pod's name with an id after it. A key that ends in a dash stands for the Pod's siblings."""
     leaders = {}
     for lease in leases:
-        holder = str(_under(lease, "spec").get("holderIdentity") or "").partition("_")[0]
+        holder = str(under(lease, "spec").get("holderIdentity") or "").partition("_")[0]
         pod = re.sub(r"-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}$", "", holder)
         if pod:
-            meta = _under(lease, "metadata")
+            meta = under(lease, "metadata")
             leaders[pod] = leaders[pod.rpartition("-")[0] + "-"] = f"{meta.get('namespace')}/{meta.get('name')}"
     return leaders
 
@@ -101,7 +102,7 @@ def written_by(role: dict[str, Any]) -> str | None:
 
 
 def accounts_in(binding: dict[str, Any]) -> list[tuple[str, str]]:
-    home = _under(binding, "metadata").get("namespace", "")
+    home = under(binding, "metadata").get("namespace", "")
     accounts = (subject for subject in _items(binding, "subjects") if subject.get("kind") == "ServiceAccount")
     return [(str(subject.get("namespace") or home), str(subject.get("name"))) for subject in accounts]
 
@@ -120,15 +121,11 @@ def choose(pods: Iterable[Pod], followed: Collection[str], most: int) -> set[str
 
 def containers_of(pod: dict[str, Any]) -> dict[str, int]:
     """Those that may be controllers, each with its number of restarts."""
-    names = [str(item.get("name")) for item in _items(_under(pod, "spec"), "containers")]
+    names = [str(item.get("name")) for item in _items(under(pod, "spec"), "containers")]
     names = [name for name in names if not name.endswith(("proxy", "envoy"))] or names
-    statuses = _items(_under(pod, "status"), "containerStatuses")
+    statuses = _items(under(pod, "status"), "containerStatuses")
     restarts = {item.get("name"): count for item in statuses if isinstance(count := item.get("restartCount"), int)}
     return {name: restarts.get(name, 0) for name in names}
-
-
-def _under(item: dict[str, Any], key: str) -> dict[str, Any]:
-    return value if isinstance(value := item.get(key), dict) else {}
 
 
 def _items(item: dict[str, Any], key: str) -> list[dict[str, Any]]:

@@ -17,6 +17,9 @@ class TimeSource(StrEnum):
     ESTIMATE = "estimate"  # a saved file does not say when, only that it was no earlier
 
 
+INTERLEAVED = (TimeSource.LOG, TimeSource.EVENT)  # placed by their time, where the rest keep the order of watching
+
+
 class ErrorSource(StrEnum):
     LOG = "log"
     EVENT = "event"
@@ -167,7 +170,7 @@ def in_order(timed: Iterable[tuple[int, float, str]]) -> list[int]:
     """Takes seq, time and its source, by seq. What was watched keeps its order, and the rest falls in by time."""
     watched, others = [], []
     for seq, at, source in timed:
-        if source in (TimeSource.LOG, TimeSource.EVENT):
+        if source in INTERLEAVED:
             others.append((at, seq))
         else:
             watched.append((at + (1e-4 if source == TimeSource.ESTIMATE else 0.0), seq))

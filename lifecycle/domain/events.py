@@ -11,7 +11,7 @@ from lifecycle.domain.fingerprints import fingerprint
 from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.reports import Dating, Mention, Outcome, Report
-from lifecycle.domain.snapshots import EventSnapshot
+from lifecycle.domain.snapshots import EventSnapshot, under
 from lifecycle.domain.tallies import Tally
 from lifecycle.domain.times import parse_time
 
@@ -52,7 +52,7 @@ def as_core_event(event: dict[str, Any]) -> dict[str, Any]:
 
 def read_event(snapshot: EventSnapshot, now: float) -> Event:
     """Old writers count in `count` and `lastTimestamp`, new ones in `series`; either may be empty."""
-    about, series = _mapping(snapshot.involved_object), _mapping(snapshot.series)
+    about, series = under(snapshot.involved_object), under(snapshot.series)
     stated = parse_time(snapshot.event_time) or parse_time(snapshot.metadata.creation_timestamp)
     last_at = parse_time(series.get("lastObservedTime")) or parse_time(snapshot.last_timestamp) or stated
     last_at = last_at or parse_time(snapshot.first_timestamp) or now
@@ -66,7 +66,7 @@ def read_event(snapshot: EventSnapshot, now: float) -> Event:
         warning=snapshot.type in ("Warning", "Error"),
         reason=text.word(text.message(snapshot.reason)),
         message=text.message(snapshot.message),
-        reporter=text.word(snapshot.reporting_component or _mapping(snapshot.source).get("component")),
+        reporter=text.word(snapshot.reporting_component or under(snapshot.source).get("component")),
         count=min(max(count, 1), _MAX_COUNT) if isinstance(count, int) else 1,
         first_at=parse_time(snapshot.first_timestamp) or stated or last_at,
         last_at=last_at,
@@ -100,7 +100,3 @@ def report_of(event: Event, told: int, told_at: float, received_at: float | None
         event.warning,
         Dating.FULL if last else Dating.NO_TIME,
     )
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from lifecycle.domain import text
-from lifecycle.domain.snapshots import Snapshot, loose
+from lifecycle.domain.snapshots import Snapshot, loose, under
 from lifecycle.domain.specs import Path
 
 
@@ -23,13 +23,13 @@ class Managers:
         owners = [
             entry
             for entry in self._entries
-            if any(key in _under(entry, "fieldsV1", section, "f:finalizers") for section in ("f:metadata", "f:spec"))
+            if any(key in under(entry, "fieldsV1", section, "f:finalizers") for section in ("f:metadata", "f:spec"))
         ]
         return _only_name(owners)
 
     def show_status_as_part_of_the_object(self) -> bool:
         """Without a status subresource each status write raises the generation, so status can never catch up."""
-        return any("f:status" in _under(entry, "fieldsV1") and not entry.get("subresource") for entry in self._entries)
+        return any("f:status" in under(entry, "fieldsV1") and not entry.get("subresource") for entry in self._entries)
 
     def __bool__(self) -> bool:
         return bool(self._entries)
@@ -40,7 +40,7 @@ class Managers:
         return _only_name(
             entry
             for entry in self._entries
-            if any(_owns(_under(entry, "fieldsV1", "f:spec"), spec, path) for path in paths)
+            if any(_owns(under(entry, "fieldsV1", "f:spec"), spec, path) for path in paths)
         )
 
 
@@ -49,19 +49,13 @@ def _only_name(entries: Iterable[dict[str, Any]]) -> str | None:
     return (names.pop() or None) if len(names) == 1 else None
 
 
-def _under(node: Any, *keys: str) -> dict[str, Any]:
-    for key in keys:
-        node = node.get(key) if isinstance(node, dict) else None
-    return node if isinstance(node, dict) else {}
-
-
 def _owns(fields: dict[str, Any], value: Any, path: Path) -> bool:
     for step in path:
         value = value[step]
         key = f"f:{step}" if isinstance(step, str) else _item_key(fields, value)
         if key not in fields:
             return False
-        fields = _under(fields, key)
+        fields = under(fields, key)
         if not fields:  # a leaf, or a list or map that is owned as a whole
             return True
     return True

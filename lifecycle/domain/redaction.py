@@ -2,15 +2,11 @@
 
 from typing import Any
 
-import msgspec
-
 from lifecycle.domain import text
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.references import reference_leaves
 from lifecycle.domain.snapshots import loose
-from lifecycle.domain.specs import PAUSE_FIELDS, Path, SpecHasher, branches_of
-
-_canonical = msgspec.json.Encoder(order="sorted").encode
+from lifecycle.domain.specs import PAUSE_FIELDS, Path, SpecHasher, branches_of, canonical
 
 
 class Redactor:
@@ -60,8 +56,8 @@ class Redactor:
             elif key.startswith("k:") and isinstance(item := loose(key[2:].encode()), dict):
                 plain = self._plain.values()
                 hidden = {name: value if value in plain else self._hash(value) for name, value in item.items()}
-                kept["k:" + _canonical(hidden).decode()] = self._fields(inner, depth - 1)
+                kept["k:" + canonical(hidden).decode()] = self._fields(inner, depth - 1)
         return kept
 
     def _hash(self, value: Any) -> str:
-        return self._hasher.digest(_canonical(value)).hex()
+        return self._hasher.digest(canonical(value)).hex()

@@ -37,7 +37,8 @@ def _versions(captures: Sequence[Capture]) -> Iterator[tuple[Capture, Sighting]]
         is_listed = capture.sighting == Sighting.LISTED.name
         when = (len(version), version) if are_numbered else (capture.at or 0.0,)
         # Of two copies of one version, that from a stream says more, and then the fuller.
-        return capture.sighting == Sighting.DELETED.name, when, is_listed, -len(capture.pack()) if is_listed else 0
+        size = len(capture.pack()) if is_listed and len(captures) > 1 else 0
+        return capture.sighting == Sighting.DELETED.name, when, is_listed, -size
 
     previous = None
     for capture in sorted(captures, key=order):

@@ -7,6 +7,7 @@ from enum import StrEnum
 import msgspec
 
 from lifecycle.domain.entries import ErrorSource
+from lifecycle.domain.kinds import title
 from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.tallies import Tally
 
@@ -28,7 +29,7 @@ class Mention(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         return {self.name, self.name.rpartition(".")[0] or self.name} if self.dotted else {self.name}
 
     def __str__(self) -> str:
-        return " ".join(filter(None, [self.kind, f"{self.namespace}/{self.name}" if self.namespace else self.name]))
+        return title(self.kind or "", self.namespace or "", self.name).lstrip()
 
 
 class Outcome(StrEnum):

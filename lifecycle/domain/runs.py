@@ -2,9 +2,9 @@
 
 from msgspec.structs import replace
 
-from lifecycle.domain.entries import Entry, ErrorSource, TimeSource
+from lifecycle.domain.entries import INTERLEAVED, Entry, ErrorSource
 from lifecycle.domain.journal import Journal
-from lifecycle.domain.phrases import ErrorClass, tells_of_cleanup
+from lifecycle.domain.phrases import tells_of_cleanup
 from lifecycle.domain.state import Deletion, Run
 
 MAX_RUNS = 12
@@ -97,9 +97,7 @@ def _continues(run: Run, told: Run) -> bool:
     if identity(run) != identity(told):
         return False
     if run.ended_at is not None:
-        return (
-            told.timing in (TimeSource.LOG, TimeSource.EVENT) and told.tally.last <= run.ended_at and _near(run, told)
-        )
+        return told.timing in INTERLEAVED and told.tally.last <= run.ended_at and _near(run, told)
     return told.ended_at is None and (run.source is ErrorSource.STATUS or _near(run, told))
 
 
@@ -109,4 +107,4 @@ def _near(run: Run, told: Run) -> bool:
 
 def _worth(run: Run) -> tuple[bool, bool, float]:
     is_open = run.ended_at is None
-    return is_open and run.terminal, is_open and run.error_class is ErrorClass.FAILURE, run.tally.last
+    return is_open and run.terminal, is_open and run.is_failure, run.tally.last

@@ -127,6 +127,16 @@ class Decoder:
         return msgspec.json.decode(_without_misfits(fields, self._shape), type=self._shape)
 
 
+OBJECTS, EVENTS = Decoder(), Decoder(EventSnapshot)
+
+
+def under(node: Any, *keys: str) -> dict[str, Any]:
+    """The mapping at that path in untyped data, or an empty one."""
+    for key in keys:
+        node = node.get(key) if isinstance(node, dict) else None
+    return node if isinstance(node, dict) else {}
+
+
 def loose(raw: bytes | msgspec.Raw) -> Any:
     """A raw field as plain data, or None if it cannot be read."""
     try:

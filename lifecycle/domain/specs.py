@@ -13,7 +13,7 @@ import msgspec
 MAX_DEPTH = 10  # deeper changes are reported at this depth
 PAUSE_FIELDS = ("suspend", "paused")
 _KEY_LIMIT = 128
-_canonical = msgspec.json.Encoder(order="sorted").encode
+canonical = msgspec.json.Encoder(order="sorted").encode
 
 Path = tuple[str | int, ...]
 
@@ -41,7 +41,7 @@ class SpecHasher:
         return state.digest()
 
     def hashes(self, spec: Any, version: str) -> SpecHashes:
-        leaves = {name: self.digest(_canonical(value)) for name, _, value in leaves_of(spec)}
+        leaves = {name: self.digest(canonical(value)) for name, _, value in leaves_of(spec)}
         return SpecHashes(self.digest(version.encode()), leaves)
 
 

@@ -28,6 +28,11 @@ def format_time(instant: float) -> str:
     return to_datetime(instant).isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
+def format_second(instant: float) -> str:
+    """As Kubernetes writes its own times."""
+    return to_datetime(instant // 1).strftime("%Y-%m-%dT%H:%M:%SZ")
+
+
 def parse_duration(text: str) -> float:
     parts = _PART.findall(text)
     if not parts or "".join(number + unit for number, unit in parts) != text.strip():

@@ -8,6 +8,8 @@ from typing import Any
 
 import urllib3
 
+from lifecycle.domain.times import format_second
+
 GROUP = "example.test"
 
 Object = dict[str, Any]
@@ -128,7 +130,7 @@ class CustomKind:
 
 
 def timestamp() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
+    return format_second(time.time())
 
 
 def condition(name: str, status: str, reason: str = "", message: str = "") -> Object:

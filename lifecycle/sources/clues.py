@@ -7,15 +7,16 @@ from lifecycle.domain.controllers import Pod, Sign, accounts_in, leaders_in, wri
 from lifecycle.domain.snapshots import loose
 from lifecycle.domain.targets import LogSource
 from lifecycle.sources.client import JSON, ClusterClient
+from lifecycle.sources.collection import NO_NODE_LEASES, metadata_as
 from lifecycle.sources.errors import ApiError
 
 _RBAC = "/apis/rbac.authorization.k8s.io/v1"
-_METADATA = f"{JSON};as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,{JSON}"
+_METADATA = metadata_as("PartialObjectMetadataList")
 
 
 async def leaders(client: ClusterClient) -> dict[str, str]:
-    query = {"fieldSelector": "metadata.namespace!=kube-node-lease"}
-    return leaders_in([item async for item in _permitted(client, "/apis/coordination.k8s.io/v1", "leases", query)])
+    leases = _permitted(client, "/apis/coordination.k8s.io/v1", "leases", NO_NODE_LEASES)
+    return leaders_in([lease async for lease in leases])
 
 
 async def accounts(client: ClusterClient) -> dict[tuple[str, str], str]:

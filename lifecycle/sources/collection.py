@@ -5,24 +5,24 @@ from collections.abc import AsyncGenerator, Callable
 from urllib.parse import quote
 
 from lifecycle.domain.kinds import Scope
-from lifecycle.domain.snapshots import Decoder, EventSnapshot, Page, Snapshot, UnreadableError
+from lifecycle.domain.snapshots import EVENTS, OBJECTS, Page, Snapshot, UnreadableError
 from lifecycle.sources.client import JSON, ClusterClient
 from lifecycle.sources.discovery import api_path
 
 PAGE_SIZE = 500
 MAX_LINE = 64 * 1024 * 1024
+NO_NODE_LEASES = {"fieldSelector": "metadata.namespace!=kube-node-lease"}  # they are heartbeats
 
 # They have no status, and their data should not even cross the wire.
 _METADATA_ONLY = {("", "Secret"), ("", "ConfigMap")}
 _LEASE = ("coordination.k8s.io", "Lease")
-_OBJECTS, _EVENTS = Decoder(), Decoder(EventSnapshot)
 
 
 class Collection:
     def __init__(self, client: ClusterClient, scope: Scope) -> None:
         kind = scope.kind
         self.client = client
-        self.decoder = _EVENTS if kind.is_event else _OBJECTS
+        self.decoder = EVENTS if kind.is_event else OBJECTS
         self._metadata_only = kind.key in _METADATA_ONLY
         self._namespace = quote(scope.namespace, safe="")
         inside = f"/namespaces/{self._namespace}" if scope.namespace and kind.namespaced else ""
@@ -31,8 +31,8 @@ class Collection:
         self._selector = {}
         if kind.is_namespace and scope.namespace:
             self._selector = {"fieldSelector": f"metadata.name={scope.namespace}"}
-        elif kind.key == _LEASE:  # Node heartbeats
-            self._selector = {"fieldSelector": "metadata.namespace!=kube-node-lease"}
+        elif kind.key == _LEASE:
+            self._selector = NO_NODE_LEASES
 
     async def page(self, token: str = "", limit: int | None = PAGE_SIZE) -> Page[Snapshot]:
         """With no resourceVersion, so that the list is the newest and all its pages are one snapshot."""
@@ -86,4 +86,8 @@ class Collection:
             self._waiting.reschedule(asyncio.get_running_loop().time())
 
     def _accept(self, partial: str) -> str:
-        return f"{JSON};as={partial};g=meta.k8s.io;v=v1,{JSON}" if self._metadata_only else JSON
+        return metadata_as(partial) if self._metadata_only else JSON
+
+
+def metadata_as(partial: str) -> str:
+    return f"{JSON};as={partial};g=meta.k8s.io;v=v1,{JSON}"

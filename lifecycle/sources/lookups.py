@@ -1,7 +1,7 @@
 """Single questions about a cluster."""
 
 from lifecycle.domain.kinds import Kind
-from lifecycle.domain.snapshots import Decoder, UnreadableError
+from lifecycle.domain.snapshots import OBJECTS, UnreadableError
 from lifecycle.domain.targets import Fingerprint
 from lifecycle.sources.client import ClusterClient
 from lifecycle.sources.errors import ApiError, UnreachableError
@@ -10,7 +10,7 @@ from lifecycle.sources.errors import ApiError, UnreachableError
 async def fingerprint(client: ClusterClient) -> Fingerprint:
     try:
         reply = await client.get("/api/v1/namespaces/kube-system")
-        uid = Decoder().object(reply.body or b"").metadata.uid
+        uid = OBJECTS.object(reply.body or b"").metadata.uid
     except UnreadableError as error:
         raise UnreachableError(str(error)) from error
     except ApiError as error:

@@ -12,7 +12,7 @@ from lifecycle.domain.logs.positions import LogNews, Position, Resumer, StreamSt
 from lifecycle.domain.logs.reader import LogReader
 from lifecycle.domain.logs.splitting import LineSplitter
 from lifecycle.domain.snapshots import loose
-from lifecycle.domain.times import format_time
+from lifecycle.domain.times import format_second
 from lifecycle.sources.client import ClusterClient
 from lifecycle.sources.errors import ApiError, SourceError, code_of
 
@@ -97,7 +97,7 @@ class ContainerLog:
     async def _read(self, query: dict[str, str]) -> bool:
         """True if the log ended. Long silence also returns, as a follow can stall when the file is rotated."""
         log, pace, splitter = self._log, self._client.pace, LineSplitter()
-        query |= {"container": self._container, "timestamps": "true", "sinceTime": _whole_second(log.at)}
+        query |= {"container": self._container, "timestamps": "true", "sinceTime": format_second(log.at)}
         log.reopen()
         async with self._client.request(f"{_path(self._pod)}/log", query, {"Accept": "*/*"}, pace.page) as response:
             await self._tell(StreamState.FOLLOWING, "")
@@ -129,7 +129,3 @@ class ContainerLog:
 
 def _path(pod: Pod) -> str:
     return f"/api/v1/namespaces/{quote(pod.namespace, safe='')}/pods/{quote(pod.name, safe='')}"
-
-
-def _whole_second(at: float) -> str:
-    return format_time(int(at)).replace(".000", "")

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 import msgspec
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
 from lifecycle.domain.rules import RULES
 from lifecycle.domain.rules.base import Evidence
+from lifecycle.domain.state import Stage
 from lifecycle.store.models import Anomaly, Resource
 from lifecycle.store.sql import chunks, select, write
 from lifecycle.store.transactions import announce, writing
@@ -75,6 +76,12 @@ def join_namesakes(changed: Sequence[Case], within: float) -> None:
                     earlier.acknowledged_at,
                 )
                 later.save()
+
+
+def undecided() -> QuerySet[Resource]:
+    """The resources that other rules or thresholds could judge differently."""
+    flagged = Anomaly.objects.filter(resolved_at=None).values("resource_id")
+    return Resource.objects.filter(Q(stage=Stage.DELETING) | Q(due_at__isnull=False) | Q(id__in=flagged))
 
 
 def acknowledge(anomaly_id: int) -> bool:

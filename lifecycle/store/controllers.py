@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 
-from django.db.models import Max, QuerySet
+from django.db.models import Max
 
 from lifecycle.domain.controllers import Clues, Pod
 from lifecycle.domain.state import Stage
@@ -23,7 +23,8 @@ def writers(cluster_id: int) -> dict[str, str]:
     recent = Event.objects.order_by("-id").values_list("cluster_id", "reporter")[:_RECENT_EVENTS]
     reporters = {reporter for cluster, reporter in recent if cluster == cluster_id}
     found = {reporter.rpartition("/")[2]: "writes Events" for reporter in reporters}
-    held = _existing().filter(terms.has_any_finalizer(), kind__cluster_id=cluster_id)
+    existing = Resource.objects.filter(stage__in=[Stage.LIVE, Stage.DELETING])
+    held = existing.filter(terms.has_any_finalizer(), kind__cluster_id=cluster_id)
     for resource in Resource.objects.filter(id__in=held.values("kind_id").annotate(last=Max("id")).values("last")):
         for name, finalizer in resource.state.finalizers.items():
             found[finalizer.manager or ""] = f"added the finalizer {name}"
@@ -44,7 +45,3 @@ def pods_after(cluster_id: int, last_id: int, clues: Clues) -> tuple[list[Pod], 
 def leaving(uids: Collection[str]) -> set[str]:
     rows = (Resource.objects.filter(uid__in=some).values_list("uid", "stage") for some in chunks(list(uids)))
     return {uid for some in rows for uid, stage in some if uid and stage != Stage.LIVE}
-
-
-def _existing() -> QuerySet[Resource]:
-    return Resource.objects.filter(stage__in=[Stage.LIVE, Stage.DELETING])

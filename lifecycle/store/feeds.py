@@ -9,8 +9,9 @@ from lifecycle.domain import kinds
 from lifecycle.domain.kinds import Scope
 from lifecycle.domain.observations import FeedState
 from lifecycle.domain.state import Stage
+from lifecycle.store.anomalies import undecided
 from lifecycle.store.leases import Tenure
-from lifecycle.store.models import Anomaly, Feed, Kind, Resource
+from lifecycle.store.models import Feed, Kind, Resource
 
 
 class OpenFeed(msgspec.Struct, frozen=True):
@@ -43,8 +44,7 @@ def open_feeds(tenure: Tenure, cluster_id: int, kind: kinds.Kind, namespaces: It
     fresh = {"lease_id": tenure.lease_id, "state": FeedState.SYNCING, "error": ""}
     feeds = [Feed.objects.update_or_create(kind=row, namespace=name, defaults=fresh)[0] for name in namespaces]
     # The rules or their thresholds may have changed since these were last judged.
-    flagged = Anomaly.objects.filter(resolved_at=None).values("resource_id")
-    row.resources.filter(Q(stage=Stage.DELETING) | Q(due_at__isnull=False) | Q(id__in=flagged)).update(due_at=0)
+    undecided().filter(kind=row).update(due_at=0)
     return [OpenFeed(feed.id, row.id, cluster_id, Scope(kind, feed.namespace), feed.cursor) for feed in feeds]
 
 

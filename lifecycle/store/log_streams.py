@@ -50,7 +50,7 @@ def show_only(cluster_id: int, kept: Collection[str], others: Sequence[tuple[Pod
     for stream in LogStream.objects.filter(cluster_id=cluster_id):
         if stream.pod_uid in shown:
             continue
-        if stream.position and time.time() - (position_of(stream) or Position(0)).at < KEPT_FOR:
+        if (position := position_of(stream)) and time.time() - position.at < KEPT_FOR:
             LogStream.objects.filter(id=stream.id).update(state="")
         else:
             stream.delete()

@@ -43,13 +43,12 @@ class Moment(msgspec.Struct, frozen=True, gc=False):
 class Recorder:
     """Serves one transaction. `keep` says which states are worth a `Moment`."""
 
-    def __init__(self, hasher: SpecHasher, keep: Callable[[State], bool]) -> None:
-        self._hasher = hasher
+    def __init__(self, keep: Callable[[State], bool]) -> None:
         self._keep = keep
         self.moments: list[Moment] = []
         self.changed_a_page = False
 
-    def record(self, news: Sequence[tuple[OpenFeed, Batch]]) -> None:
+    def record(self, news: Sequence[tuple[OpenFeed, Batch]], hasher: SpecHasher) -> None:
         """In the order given, which matters when one feed takes over from another."""
         complete = rows.feed_complete_times(list({feed.id for feed, _ in news}))
         feed_changes = []
@@ -57,7 +56,7 @@ class Recorder:
             if feed.scope.kind.is_event:
                 self._record_events(feed, batch.observations)
             else:
-                comparer = Comparer(feed.scope.kind, self._hasher, complete[feed.id])
+                comparer = Comparer(feed.scope.kind, hasher, complete[feed.id])
                 if batch.observations:
                     self._record_objects(feed, comparer, batch.observations)
                 if batch.census:

@@ -9,6 +9,7 @@ from django.db import connection
 from lifecycle.domain.entries import Entry
 from lifecycle.domain.specs import SpecHashes
 from lifecycle.domain.state import State
+from lifecycle.store.models import Resource
 from lifecycle.store.sql import select, write
 from lifecycle.store.terms import terms_of
 
@@ -30,6 +31,10 @@ class Tracked:
         self.state = stored
         self.entries: dict[int, Entry] = {}
         self.spec: SpecHashes | None = None
+
+    @staticmethod
+    def of(row: Resource) -> "Tracked":
+        return Tracked(row.id, row.uid or "", row.namespace, row.name, row.state)
 
 
 def load(kind_id: int, uids: Sequence[str]) -> dict[str, Tracked]:

@@ -20,10 +20,10 @@ from lifecycle.domain.logs.positions import Position, Resumer, StreamState
 from lifecycle.domain.logs.reader import LogReader
 from lifecycle.domain.observations import Batch, FeedState, Health, Observation, Sighting
 from lifecycle.domain.rules.base import Rule
-from lifecycle.domain.snapshots import Decoder, EventSnapshot
+from lifecycle.domain.snapshots import EVENTS, OBJECTS
 from lifecycle.domain.specs import SpecHasher
 from lifecycle.domain.targets import Fingerprint, Target
-from lifecycle.domain.times import format_time, parse_time
+from lifecycle.domain.times import format_second, format_time, parse_time
 from lifecycle.store import clusters, feeds, leases, log_streams
 from lifecycle.store.models import Lease
 from lifecycle.store.transactions import announce
@@ -82,7 +82,7 @@ class Playback:
             due.append(self._waiting.pop())
         batches: dict[str, Batch] = defaultdict(Batch)
         for row in (row for row in due if row.line is None):
-            event = (_EVENTS if row.of == "Event" else _OBJECTS).event(bytes(row.event))
+            event = (EVENTS if row.of == "Event" else OBJECTS).event(bytes(row.event))
             sighting = Sighting[event.type]
             if sighting is Sighting.ADDED and (event.object.status or event.object.metadata.finalizers):
                 sighting = Sighting.LISTED  # it was there when the recording began
@@ -108,11 +108,10 @@ class Playback:
     def _shifted(self, found: re.Match[str]) -> str:
         if found[0].isdigit():
             return str(int(found[0]) + self._shift)
-        return format_time((parse_time(found[0]) or 0.0) + self._shift).replace(".000", "")
+        return format_second((parse_time(found[0]) or 0.0) + self._shift)
 
 
 _decode = msgspec.json.Decoder(_Row).decode
-_OBJECTS, _EVENTS = Decoder(), Decoder(EventSnapshot)
 
 
 def _pod(place: str) -> Pod:

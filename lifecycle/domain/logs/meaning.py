@@ -24,11 +24,11 @@ _SUCCESS = re.compile(
 )
 
 
-def outcome_of(record: Record) -> Outcome | None:
+def outcome_of(record: Record, error: str) -> Outcome | None:
     message = record.message[:_READ]
     if record.level is Level.ERROR or record.fields.get("type") == "Warning":
         return Outcome.ERROR
-    has_error, fails = bool(error_in(record)), phrases.tells_of_failure(message)
+    has_error, fails = bool(error), phrases.tells_of_failure(message)
     # Some controllers log their failures at debug level. But "not found, ignoring" has an error too.
     if (has_error or fails) if record.level is Level.WARNING else (has_error and fails):
         return Outcome.ERROR
@@ -42,8 +42,8 @@ def error_in(record: Record) -> str:
     return "" if said in ("<nil>", "null") else (said or thrown(record.trace))[:_READ]
 
 
-def words_of(record: Record) -> str:
-    message, error = record.message[:_READ].strip(), error_in(record).strip()
+def words_of(record: Record, error: str) -> str:
+    message, error = record.message[:_READ].strip(), error.strip()
     if not error or error.partition("\n")[0].rpartition(": ")[2] in message:
         return message or error
     return error if not message or _PREAMBLE.match(message) else f"{message.rstrip('.:')}: {error}"

@@ -1,5 +1,6 @@
 """Turns the lines of a log into reports."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
 
@@ -29,6 +30,7 @@ _SIGNS_OF_SUCCESS = ("succe", "finished", "complete")
 
 class _Pending(msgspec.Struct, gc=False):
     layout: Layout
+    header: re.Match[str]
     first: Line
     arrived: float | None
     written: float | None
@@ -52,12 +54,13 @@ def stamp_of(raw: str) -> Stamp | None:
 
 def _records_in(line: Line) -> Iterator[Record]:
     first = line.text.strip()
-    if layout := _layout_of(first):
-        yield from layout.read([first])
+    if found := _opening(first):
+        layout, header = found
+        yield from layout.read(header, [first])
 
 
-def _layout_of(line: str) -> Layout | None:
-    return next((layout for layout in LAYOUTS if layout.starts(line)), None)
+def _opening(line: str) -> tuple[Layout, re.Match[str]] | None:
+    return next(((layout, header) for layout in LAYOUTS if (header := layout.opening(line))), None)
 
 
 class LogReader:
@@ -95,9 +98,9 @@ class LogReader:
         if not self._is_worth_reading(line.text):
             return reports
         first = line.text.strip()
-        if layout := _layout_of(first):
-            pending = _Pending(layout, line, arrived, written, [first])
-            if layout.may_go_on(pending.lines) and len(self._pending) < _MAX_PENDING:
+        if found := _opening(first):
+            pending = _Pending(*found, line, arrived, written, [first])
+            if pending.layout.may_go_on(pending.lines) and len(self._pending) < _MAX_PENDING:
                 self._pending[line.origin] = pending
                 self.opened += 1
             else:
@@ -119,11 +122,12 @@ class LogReader:
         return bool(self._troubled) and any(sign in lowered for sign in _SIGNS_OF_SUCCESS)
 
     def _read(self, pending: _Pending) -> Iterator[Report]:
-        for record in pending.layout.read(pending.lines):
-            outcome = meaning.outcome_of(record)
+        for record in pending.layout.read(pending.header, pending.lines):
+            error = meaning.error_in(record)
+            outcome = meaning.outcome_of(record, error)
             if outcome is None:
                 continue
-            about = mention_in(record, f"{record.message[:1000]} {meaning.error_in(record)}".strip())
+            about = mention_in(record, f"{record.message[:1000]} {error}".strip())
             if about is None:
                 self.unnamed += outcome is Outcome.ERROR
                 continue
@@ -133,7 +137,7 @@ class LogReader:
                 if len(self._troubled) >= _MAX_TROUBLED:
                     self._troubled.clear()
                 self._troubled.add(about.name)
-                yield _with_error(report, record)
+                yield _with_error(report, record, error)
             elif about.name in self._troubled:
                 self._troubled.remove(about.name)
                 yield report
@@ -159,8 +163,8 @@ def _is_better(own: Stamp | None, outer: float) -> bool:
     return not (own.at.is_integer() and 0 <= outer - own.at < 1.5)
 
 
-def _with_error(report: Report, record: Record) -> Report:
-    words = text.message(meaning.words_of(record))
+def _with_error(report: Report, record: Record, error: str) -> Report:
+    words = text.message(meaning.words_of(record, error))
     return msgspec.structs.replace(
         report,
         message=words,

@@ -1,5 +1,6 @@
 """A log record, whatever its layout was."""
 
+import re
 from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from typing import Any
@@ -30,8 +31,11 @@ class Record(msgspec.Struct, frozen=True, gc=False):
 class Layout:
     """One way of writing records. It is given lines without their wrappers or a leading time."""
 
-    def starts(self, line: str) -> bool:
-        raise NotImplementedError
+    header: re.Pattern[str]
+
+    def opening(self, line: str) -> re.Match[str] | None:
+        """The header, if the line begins a record. `read` is given it back."""
+        return self.header.match(line)
 
     def may_go_on(self, lines: Sequence[str]) -> bool:
         """Whether the record could have more lines than these."""
@@ -40,7 +44,7 @@ class Layout:
     def continues(self, lines: Sequence[str], line: str) -> bool:
         return False
 
-    def read(self, lines: Sequence[str]) -> Iterator[Record]:
+    def read(self, header: re.Match[str], lines: Sequence[str]) -> Iterator[Record]:
         raise NotImplementedError
 
 

@@ -3,6 +3,7 @@ from lifecycle.domain.entries import Entry, ErrorSource
 from lifecycle.domain.history import History
 from lifecycle.domain.rules.base import SETTLE, DeletionRule, Evidence, Finding, Severity, if_ahead
 from lifecycle.domain.rules.failures import Failures
+from lifecycle.domain.rules.stuck_deletion import named
 from lifecycle.domain.state import Run, State, is_controllers
 from lifecycle.domain.times import format_duration
 
@@ -33,7 +34,7 @@ class ReleasedWhileFailing(DeletionRule):
             how = f"within {format_duration(self.within)} of its cleanup's first failure"
         else:
             return None
-        names = f"finalizer{'s' if len(state.released) > 1 else ''} {text.enumeration(state.released)}"
+        names = named(state.released)
         return Finding(
             release.seq,
             f"{history.subject} lost {names} {how}, so something may have leaked: {text.gist(found.message)}.",

@@ -1,3 +1,5 @@
+from collections.abc import Sequence
+
 from lifecycle.domain import text
 from lifecycle.domain.history import History
 from lifecycle.domain.rules.base import DeletionRule, Evidence, Finding, Severity, if_ahead
@@ -34,4 +36,8 @@ class StuckDeletion(DeletionRule):
 def held_by(finalizers: list[str]) -> str:
     if not finalizers:
         return "with no finalizer left"
-    return f"held by finalizer{'s' if len(finalizers) > 1 else ''} {text.enumeration(finalizers)}"
+    return f"held by {named(finalizers)}"
+
+
+def named(finalizers: Sequence[str]) -> str:
+    return f"finalizer{'s' if len(finalizers) > 1 else ''} {text.enumeration(finalizers)}"

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from lifecycle.domain.logs.reader import looks_like_log
 from lifecycle.domain.logs.wrappers import MAX_LINE
 from lifecycle.sources.saved.cursor import Cursor
-from lifecycle.sources.saved.json_documents import Document, read_json
+from lifecycle.sources.saved.json_documents import Document, may_be_list, read_json
 from lifecycle.sources.saved.limits import MIB, BadDocumentError, CutShortError, UnreadableFileError
 from lifecycle.sources.saved.yaml_documents import read_yaml
 
@@ -119,7 +119,7 @@ class Contents:
             self.has_objects = True
             if value["type"] in _SIGHTINGS and _is_object(value["object"]):
                 yield SavedObject(value["object"], value["type"], is_listed=False)
-        elif "items" in value and str(value.get("kind", "List")).endswith("List"):
+        elif "items" in value and may_be_list(value):
             self.has_objects = True
             for item in value["items"] if isinstance(value["items"], list) else ():
                 if _is_object(item):

@@ -11,8 +11,7 @@ _INLINE_EXCEPTION = re.compile(r" (?=(?:\w{1,80}+\.){1,20}+\w{0,80}Exception: )|
 
 
 class DotNet(Layout):
-    def starts(self, line: str) -> bool:
-        return _HEADER.match(line) is not None
+    header = _HEADER
 
     def may_go_on(self, lines: Sequence[str]) -> bool:
         return True
@@ -20,9 +19,7 @@ class DotNet(Layout):
     def continues(self, lines: Sequence[str], line: str) -> bool:
         return line[:1] in ("", " ", "\t")
 
-    def read(self, lines: Sequence[str]) -> Iterator[Record]:
-        header = _HEADER.match(lines[0])
-        assert header is not None
+    def read(self, header: re.Match[str], lines: Sequence[str]) -> Iterator[Record]:
         written = [*_INLINE_EXCEPTION.split(lines[0][header.end() :][:8000]), *lines[1:]]
         body = [line for line in map(str.strip, written) if line]
         scopes = [line for line in body if line.startswith("=>")]

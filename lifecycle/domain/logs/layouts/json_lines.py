@@ -12,10 +12,9 @@ _NESTS = ("fields", "span", "spans", "mdc", "contextMap", "State", "Scopes")
 
 
 class JsonLines(Layout):
-    def starts(self, line: str) -> bool:
-        return line.startswith(('{"', '{ "'))
+    header = re.compile(r'\{ ?"')
 
-    def read(self, lines: Sequence[str]) -> Iterator[Record]:
+    def read(self, header: re.Match[str], lines: Sequence[str]) -> Iterator[Record]:
         for piece in _BETWEEN_RECORDS.split(lines[0]):
             if fields := salvage_json(piece):
                 yield from_fields(_flattened(fields))

@@ -15,8 +15,7 @@ _CLOSING = re.compile(r" ?>(?: |$)")
 
 
 class Klog(Layout):
-    def starts(self, line: str) -> bool:
-        return _HEADER.match(line) is not None
+    header = _HEADER
 
     def may_go_on(self, lines: Sequence[str]) -> bool:
         return lines[0].endswith("=<")
@@ -25,9 +24,7 @@ class Klog(Layout):
         is_closed = _CLOSING.match(lines[-1]) and not lines[-1].endswith("=<")
         return not is_closed and line[:1] in ("", " ", "\t", ">")
 
-    def read(self, lines: Sequence[str]) -> Iterator[Record]:
-        header = _HEADER.match(lines[0])
-        assert header is not None
+    def read(self, header: re.Match[str], lines: Sequence[str]) -> Iterator[Record]:
         level, stamp = level_of(header[1]), without_year(header[2], header[3], header[4])
         said = _on_one_line(lines)[header.end() :]
         if found := _QUOTED_KEYS.match(said):

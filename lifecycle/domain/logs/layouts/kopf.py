@@ -10,8 +10,7 @@ _HEADER = re.compile(r"[\w.]{1,100}+ {1,30}\[([A-Z]{4,8}) {0,8}\] (?:\[([^\s\]]{
 
 
 class Kopf(Layout):
-    def starts(self, line: str) -> bool:
-        return _HEADER.match(line) is not None
+    header = _HEADER
 
     def may_go_on(self, lines: Sequence[str]) -> bool:
         return True
@@ -19,9 +18,7 @@ class Kopf(Layout):
     def continues(self, lines: Sequence[str], line: str) -> bool:
         return continues_trace(lines, line)
 
-    def read(self, lines: Sequence[str]) -> Iterator[Record]:
-        header = _HEADER.match(lines[0])
-        assert header is not None
+    def read(self, header: re.Match[str], lines: Sequence[str]) -> Iterator[Record]:
         namespace, _, name = (header[2] or "").rpartition("/")
         fields = {"object": {"namespace": namespace, "name": name}}
         yield Record(level_of(header[1]), lines[0][header.end() :], fields, None, lines[1:], "kopf")

@@ -10,8 +10,7 @@ _START = re.compile(r"(?:time|ts|level)=")
 
 
 class Logfmt(Layout):
-    def starts(self, line: str) -> bool:
-        return _START.match(line) is not None
+    header = _START
 
-    def read(self, lines: Sequence[str]) -> Iterator[Record]:
+    def read(self, header: re.Match[str], lines: Sequence[str]) -> Iterator[Record]:
         yield from_fields(read_pairs(lines[0]))

@@ -14,18 +14,15 @@ _THREAD = re.compile(r"ReconcilerExecutor-([\w-]{1,100})-\d")
 
 
 class Plain(Layout):
-    def starts(self, line: str) -> bool:
-        return _HEADER.match(line) is not None
+    header = _HEADER
 
     def may_go_on(self, lines: Sequence[str]) -> bool:
         return True
 
     def continues(self, lines: Sequence[str], line: str) -> bool:
-        return continues_trace(lines, line) and not self.starts(line.lstrip())
+        return continues_trace(lines, line) and not self.opening(line.lstrip())
 
-    def read(self, lines: Sequence[str]) -> Iterator[Record]:
-        header = _HEADER.match(lines[0])
-        assert header is not None
+    def read(self, header: re.Match[str], lines: Sequence[str]) -> Iterator[Record]:
         thread = _THREAD.search(lines[0], 0, 400)
         fields = {"controller": thread[1]} if thread else {}
         yield Record(level_of(header[1]), lines[0][header.end() :], fields, trace=lines[1:])

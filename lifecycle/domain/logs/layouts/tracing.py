@@ -11,12 +11,9 @@ _TARGET = re.compile(r"\}(?::\w{1,100}+)*+: (?:\w{1,100}+(?:::\w{1,100}+)*+: )?(
 
 
 class Tracing(Layout):
-    def starts(self, line: str) -> bool:
-        return _HEADER.match(line) is not None
+    header = _HEADER
 
-    def read(self, lines: Sequence[str]) -> Iterator[Record]:
-        header = _HEADER.match(lines[0])
-        assert header is not None
+    def read(self, header: re.Match[str], lines: Sequence[str]) -> Iterator[Record]:
         target = _TARGET.search(lines[0], header.end(), 4000)
         message = lines[0][target.end() if target else header.end() :]
         fields = {"object.ref": header[2], "error": read_pairs(message).get("error")}

@@ -13,18 +13,18 @@ _BEFORE_MESSAGE = re.compile(r"([a-z]\w{0,100}+[./-]\S{1,200}+|[a-z]{1,50}+(?= +
 
 
 class ZapConsole(Layout):
-    def starts(self, line: str) -> bool:
-        return line.endswith("}") and _LEVEL.match(line) is not None and _FIELDS.search(line) is not None
+    def opening(self, line: str) -> re.Match[str] | None:
+        level = _LEVEL.match(line)
+        return level if level and line.endswith("}") and _FIELDS.search(line) else None
 
-    def read(self, lines: Sequence[str]) -> Iterator[Record]:
-        level, fields = _LEVEL.match(lines[0]), _FIELDS.search(lines[0])
-        assert level is not None
+    def read(self, header: re.Match[str], lines: Sequence[str]) -> Iterator[Record]:
+        fields = _FIELDS.search(lines[0])
         assert fields is not None
-        head = lines[0][level.end() : fields.start()].strip()
+        head = lines[0][header.end() : fields.start()].strip()
         if "\t" in head:
             logger, message = head.partition("\t")[0], head.rpartition("\t")[2]
         elif lines[0][fields.start()] != "\t" and (before := _BEFORE_MESSAGE.match(head)):
             logger, message = before[1], head[before.end() :]
         else:
             logger, message = "", head
-        yield Record(level_of(level[1]), message, {"logger": logger} | (salvage_json(lines[0][fields.end() :]) or {}))
+        yield Record(level_of(header[1]), message, {"logger": logger} | (salvage_json(lines[0][fields.end() :]) or {}))
