@@ -1,12 +1,13 @@
 from django.urls import path, re_path
 
 from dashboard.api.routes import api, no_such_route
-from dashboard.views import anomalies, coverage, health, resource, resources, stuck
+from dashboard.views import anomalies, coverage, health, preflight, resource, resources, stuck
 
 urlpatterns = [
     path("", stuck.page, name="stuck"),
     path("resources", resources.page, name="resources"),
     path("resources/<str:id>", resource.page, name="resource"),
+    path("resources/<str:id>/preflight", preflight.page, name="preflight"),
     path("anomalies", anomalies.page, name="anomalies"),
     path("anomalies/<str:id>/acknowledge", anomalies.acknowledge, name="acknowledge"),
     path("coverage", coverage.page, name="coverage"),

@@ -10,10 +10,12 @@ from ninja.errors import HttpError, ValidationError
 from pydantic import BaseModel, Field
 
 from dashboard import paging
-from dashboard.api import shapes
+from dashboard.api import findings, shapes
 from dashboard.api.shapes import Page, Problem
 from lifecycle import __version__
+from lifecycle.analysis import diagnosing
 from lifecycle.analysis import incidents as grouping
+from lifecycle.domain.diagnosis.access import Caller
 from lifecycle.domain.entries import CHANGES
 from lifecycle.store import anomalies as anomaly_rows
 from lifecycle.store import coverage, histories, log_streams, models, reports, search
@@ -46,6 +48,11 @@ class IncidentQuery(grouping.IncidentFilter, Paged):
 
 class TimelineQuery(WholeList):
     type: Literal[tuple(CHANGES)] | None = None  # type: ignore[valid-type]
+
+
+class CallerQuery(BaseModel):
+    user: str | None = Field(None, description="Who would delete it, to be warned if their own access would go too.")
+    groups: str = Field("", description="That user's groups, with commas between them.")
 
 
 def route(path: str, shape: Any) -> Callable[[T], T]:
@@ -113,6 +120,21 @@ def timeline(request: HttpRequest, id: str, query: Query[TimelineQuery]) -> Http
     return _page(request, query, found, shapes.Entry.of)
 
 
+@route("/resources/{id}/diagnosis", findings.Diagnosis)
+def diagnosis(request: HttpRequest, id: str) -> HttpResponse:
+    """What its deletion waits for, down to the root causes."""
+    row = _resource(id)
+    return _reply(findings.Diagnosis.of(row, diagnosing.diagnosis_of(row)))
+
+
+@route("/resources/{id}/preflight", findings.Preflight)
+def preflight(request: HttpRequest, id: str, query: Query[CallerQuery]) -> HttpResponse:
+    """What deleting it would take with it, and what would get stuck."""
+    _refuse_unknown(request, query)
+    row, caller = _resource(id), Caller(query.user, tuple(query.groups.split(","))) if query.user is not None else None
+    return _reply(findings.Preflight.of(row, diagnosing.preflight_of(row, caller)))
+
+
 @route("/anomalies", Page[shapes.Anomaly])
 def anomalies(request: HttpRequest, query: Query[AnomalyQuery]) -> HttpResponse:
     return _page(
@@ -128,10 +150,10 @@ def acknowledge(request: HttpRequest, id: str) -> HttpResponse:
     return _reply(shapes.Anomaly.of(search.anomalies(search.AnomalyFilter()).get(id=id)))
 
 
-@route("/incidents", Page[shapes.Incident])
+@route("/incidents", Page[findings.Incident])
 def incidents(request: HttpRequest, query: Query[IncidentQuery]) -> HttpResponse:
     found = grouping.incidents(query, limit=query.limit + 1, before=query.after)
-    return _page(request, query, paging.cut(found, query.limit, lambda item: item.position), shapes.Incident.of)
+    return _page(request, query, paging.cut(found, query.limit, lambda item: item.position), findings.Incident.of)
 
 
 def no_such_route(request: HttpRequest) -> HttpResponse:
@@ -166,12 +188,16 @@ def _by_position(items: Sequence[T], query: Paged) -> paging.Slice[T]:
     return paging.Slice(list(items[start:end]), end if end < len(items) else None)
 
 
-def _page(request: HttpRequest, query: Paged, found: paging.Slice[T], shape: Callable[[T], BaseModel]) -> HttpResponse:
+def _refuse_unknown(request: HttpRequest, query: BaseModel) -> None:
     known = list(type(query).model_fields)
     for name in request.GET:  # ignoring it would answer a different question than the one asked
         if name not in known:
             nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
             raise HttpError(400, f"{name}: no such filter; the nearest is {nearest!r}")
+
+
+def _page(request: HttpRequest, query: Paged, found: paging.Slice[T], shape: Callable[[T], BaseModel]) -> HttpResponse:
+    _refuse_unknown(request, query)
     following = None
     if found.after is not None:
         parameters = request.GET.copy()
@@ -181,4 +207,4 @@ def _page(request: HttpRequest, query: Paged, found: paging.Slice[T], shape: Cal
 
 
 def _reply(body: BaseModel) -> HttpResponse:
-    return HttpResponse(body.model_dump_json(), content_type="application/json")
+    return HttpResponse(body.model_dump_json(by_alias=True), content_type="application/json")

@@ -5,7 +5,6 @@ from typing import Annotated, Generic, Literal, Self, TypeVar
 import msgspec
 from pydantic import BaseModel, ConfigDict, PlainSerializer, WithJsonSchema
 
-from lifecycle.analysis import incidents
 from lifecycle.domain import entries
 from lifecycle.domain.logs.positions import StreamState
 from lifecycle.domain.observations import FeedState
@@ -58,6 +57,7 @@ class Kind(BaseModel):
     group: str
     kind: str
     resource: str
+    short_names: list[str]
     state: FeedState
     objects: int
     error: str | None
@@ -70,6 +70,7 @@ class Kind(BaseModel):
             group=item.kind.group,
             kind=item.kind.name,
             resource=item.label,
+            short_names=list(item.kind.short_names),
             state=item.state,
             objects=item.objects,
             error=item.error or None,
@@ -285,36 +286,6 @@ class Anomaly(BaseModel):
             opened_at=row.opened_at,
             resolved_at=row.resolved_at,
             acknowledged_at=row.acknowledged_at,
-        )
-
-
-class Incident(BaseModel):
-    id: str
-    state: Literal["open", "resolved"]
-    cause: str
-    resource: ResourceName
-    summary: str
-    blocked: int
-    resources: list[Resource]
-    inspect: str
-    since: Time | None
-    opened_at: Time
-    resolved_at: Time | None
-
-    @classmethod
-    def of(cls, incident: incidents.Incident) -> Self:
-        return cls(
-            id=incident.id,
-            state="open" if incident.resolved_at is None else "resolved",
-            cause=incident.cause,
-            resource=ResourceName.of(incident.resource),
-            summary=incident.summary,
-            blocked=incident.blocked,
-            resources=[Resource.of(member) for member in incident.members],
-            inspect=incidents.inspect_command(incident.resource),
-            since=incident.resource.deletion_requested_at,
-            opened_at=incident.opened_at,
-            resolved_at=incident.resolved_at,
         )
 
 

@@ -6,8 +6,9 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from dashboard.chart.drawing import signed
-from lifecycle.analysis.incidents import inspect_command
 from lifecycle.domain import text
+from lifecycle.domain.diagnosis.trees import Branch, as_tree
+from lifecycle.domain.diagnosis.verdicts import Cause, Diagnosis, Remedy, RootCause, Step
 from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.polarity import Tone, condition_tone, phase_tone
 from lifecycle.domain.rules import RULES
@@ -20,7 +21,6 @@ from lifecycle.store.models import Resource
 register = template.Library()
 register.filter("describe", describe)
 register.filter("describe_run", describe_run)
-register.filter("inspect_command", inspect_command)
 register.filter("counted", text.counted)
 register.filter("duration", format_duration)
 register.filter("rfc3339", format_time)
@@ -66,9 +66,25 @@ def some(names: list[str]) -> str:
 
 
 @register.filter
-def finalizers(resource: Resource) -> list[tuple[str, str | None]]:
-    """Each with its manager. `.items` in a template would find a finalizer of that name first."""
-    return [(name, finalizer.manager) for name, finalizer in resource.state.finalizers.items()]
+def branches(diagnosis: Diagnosis) -> list[tuple[Step, Branch, Cause | None]]:
+    steps, causes = diagnosis.chain, {root.resource: root.cause for root in diagnosis.root_causes}
+    tree = as_tree(steps[0].source, [(step.source, step.target) for step in steps])
+    return [(steps[item.link], item, causes.get(steps[item.link].target) if item.is_leaf else None) for item in tree]
+
+
+@register.filter
+def last_resorts(root: RootCause) -> list[Remedy]:
+    return [remedy for remedy in root.remedies if remedy.last_resort]
+
+
+@register.filter
+def cause_tone(cause: Cause) -> str:
+    return {Cause.IN_PROGRESS: "info", Cause.UNKNOWN: ""}.get(cause, "bad")
+
+
+@register.filter
+def spaced(name: str) -> str:
+    return name.replace("_", " ")
 
 
 @register.filter

@@ -8,6 +8,7 @@ from dashboard.chart.drawing import draw
 from dashboard.chart.lanes import lanes_of
 from dashboard.chart.window import Window
 from dashboard.views.filters import read_position
+from lifecycle.analysis.diagnosing import diagnosis_of
 from lifecycle.store import coverage, histories, search
 from lifecycle.store.models import Anomaly, Resource
 
@@ -35,6 +36,7 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     context = {
         "resource": resource,
         "state": state,
+        "diagnosis": None if state.is_hearsay else diagnosis_of(resource),
         "known_until": known_until,
         "end_is_bound": any(entry.change.type == "deleted" and not entry.time_is_known for entry in history),
         "labels": [f"{key}={value}" for key, value in state.labels.items()],

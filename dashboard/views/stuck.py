@@ -6,6 +6,7 @@ from django.shortcuts import render
 
 from dashboard import paging
 from dashboard.views.filters import read_position
+from lifecycle.analysis.diagnosing import stuck
 from lifecycle.analysis.incidents import IncidentFilter, incidents
 from lifecycle.domain.rules.base import Severity
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion
@@ -36,7 +37,8 @@ def page(request: HttpRequest) -> HttpResponse:
         "seeing": seeing,
         "imported": [item for item in clusters if item.cluster.captured_until],
         "sees_all": all(cluster.state is ClusterState.WATCHING for cluster in clusters if cluster.is_watched),
-        "stuck": search.anomalies(search.AnomalyFilter(rule=StuckDeletion.name, state="open")).count(),
+        "stuck": stuck().count(),
+        "undiagnosed": stuck().filter(incident="").count(),
         # Oldest first, so that a new row never pushes down the one being read.
         "incidents": shown.items[::-1],
         "after": shown.after,

@@ -1,7 +1,5 @@
 """The anomalies of one resource while a transaction judges it."""
 
-import hashlib
-
 from lifecycle.domain.rules.base import Finding, Rule
 from lifecycle.store.anomalies import Case
 from lifecycle.store.recorder import Moment
@@ -31,11 +29,9 @@ class Docket:
                     resource_id=moment.resource.id, rule=rule.name, episode=finding.episode, opened_at=moment.at
                 )
             anomaly = self.open[rule.name]
-            incident = _incident_key(moment.cluster_id, finding)
             self._change(
                 anomaly,
                 severity=rule.severity.value,
-                incident=incident,
                 resolved_at=None,
                 summary=finding.summary,
                 evidence=finding.evidence,
@@ -57,9 +53,3 @@ class Docket:
             if getattr(anomaly, name) != value:
                 setattr(anomaly, name, value)
                 self.changed[anomaly.rule, anomaly.episode] = anomaly
-
-
-def _incident_key(cluster_id: int, finding: Finding) -> str:
-    if not finding.incident:
-        return ""
-    return hashlib.blake2b(f"{cluster_id} {finding.incident}".encode(), digest_size=8).hexdigest()

@@ -1,14 +1,13 @@
-"""Groups stuck objects by the finalizers that hold them. It names no cause, and says so."""
-
-import shlex
+"""Lists incidents: the stuck objects that share a root cause, as `diagnosing.py` last sorted them."""
 
 import msgspec
 from django.db.models import Count, Max, Min, Q
 from pydantic import BaseModel
 
 from lifecycle.domain import text
-from lifecycle.domain.history import Subject
-from lifecycle.domain.rules.stuck_deletion import held_by
+from lifecycle.domain.diagnosis import kubectl
+from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Ref, RootCause
+from lifecycle.store import models
 from lifecycle.store.models import Anomaly, Resource
 from lifecycle.store.search import Openness, all_resources
 
@@ -18,15 +17,14 @@ SHOWN = 10
 class Incident(msgspec.Struct, frozen=True):
     id: str
     position: int  # its first anomaly's id, which orders incidents and never changes
-    cause: str
-    summary: str
+    root: RootCause
     blocked: int
     members: list[Resource]  # the longest waits, up to SHOWN
     opened_at: float
     resolved_at: float | None
 
     @property
-    def resource(self) -> Resource:
+    def oldest(self) -> Resource:
         return self.members[0]
 
 
@@ -62,11 +60,8 @@ def incidents(wanted: IncidentFilter, *, limit: int, before: int | None = None) 
 
 
 def inspect_command(resource: Resource) -> str:
-    """Read-only, and safe to paste whatever the names hold."""
-    context = resource.kind.cluster.context
-    words = ["kubectl", *([f"--context={context}"] if context else [])]
-    words += ["-n", resource.namespace] if resource.namespace else []
-    return shlex.join([*words, "describe", f"{resource.kind.described.qualified}/{resource.name}"])
+    cluster, name = resource.kind.cluster, f"{resource.kind.described.qualified}/{resource.name}"
+    return kubectl.line(kubectl.start(cluster.context, cluster.kubeconfig), resource.namespace, "describe", name)
 
 
 def _incident(key: str, position: int, blocked: int, resolved_at: float | None) -> Incident | None:
@@ -77,12 +72,13 @@ def _incident(key: str, position: int, blocked: int, resolved_at: float | None) 
     opened_at = anomalies.aggregate(first=Min("opened_at"))["first"]
     if not members or opened_at is None:  # it resolved a moment ago
         return None
-    first = members[0]
-    subject = str(Subject(first.kind.described, first.namespace, first.name))
-    if blocked > 1:
-        subject += f" and {text.counted(blocked - 1, 'other object')}"
-    if resolved_at is None:
-        summary = f"{subject} {'are' if blocked > 1 else 'is'} stuck, {held_by(sorted(first.state.finalizers))}."
-    else:
-        summary = f"{subject} {'were' if blocked > 1 else 'was'} stuck."
-    return Incident(key, position, "unknown", summary, blocked, members, opened_at, resolved_at)
+    row = models.Incident.objects.filter(key=key).first()
+    root = row.described(is_open=resolved_at is None) if row else _undiagnosed(members[0], blocked)
+    return Incident(key, position, root, blocked, members, opened_at, resolved_at)
+
+
+def _undiagnosed(first: Resource, blocked: int) -> RootCause:
+    """For one that was stored before there were diagnoses."""
+    ref = Ref(first.id, first.kind.group, first.kind.name, first.namespace, first.name)
+    subject = f"{ref} and {text.counted(blocked - 1, 'other object')} were" if blocked > 1 else f"{ref} was"
+    return RootCause(Cause.UNKNOWN, ref, f"{subject} stuck.", Confidence.LOW, [], [])

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 
 from msgspec.structs import replace
 
@@ -9,6 +10,7 @@ from lifecycle.analysis.docket import Docket
 from lifecycle.domain.history import History, Subject
 from lifecycle.domain.rules.base import Rule
 from lifecycle.store import anomalies, rows
+from lifecycle.store.habits import Habits, save_holds
 from lifecycle.store.histories import Landmarks
 from lifecycle.store.recorder import Moment
 
@@ -21,27 +23,33 @@ def judge(moments: Sequence[Moment], rules: Sequence[Rule], *, afresh: bool = Fa
     landmarks = Landmarks([(moment.resource.id, moment.state) for moment in moments])
     ids = list({moment.resource.id for moment in moments})
     dockets = _dockets(ids, {moment.resource.id for moment in moments if moment.state.deleted_at}, afresh)
+    habits = Habits()
     for moment in moments:
         docket = dockets[moment.resource.id]
         while afresh and docket.last and docket.due_at and docket.due_at < moment.complete_at:
-            _judge(replace(docket.last, at=docket.due_at, complete_at=docket.due_at), docket, landmarks, rules)
-        _judge(moment, docket, landmarks, rules)
+            _judge(replace(docket.last, at=docket.due_at, complete_at=docket.due_at), docket, landmarks, habits, rules)
+        _judge(moment, docket, landmarks, habits, rules)
     rows.save_due_times({id: docket.due_at for id, docket in dockets.items()})
     changed = [anomaly for docket in dockets.values() for anomaly in docket.changed.values()]
     anomalies.save(changed, replacing=ids if afresh else ())
+    save_holds({moment.resource.id: moment.resource for moment in moments if moment.state.deletion}.values())
     for rule in rules:
         if rule.follows_the_name:
             anomalies.join_namesakes([anomaly for anomaly in changed if anomaly.rule == rule.name], rule.within or 0.0)
     return bool(changed)
 
 
-def _judge(moment: Moment, docket: Docket, landmarks: Landmarks, rules: Sequence[Rule]) -> None:
+def _judge(moment: Moment, docket: Docket, landmarks: Landmarks, habits: Habits, rules: Sequence[Rule]) -> None:
     resource, state = moment.resource, moment.state
     subject = Subject(moment.kind, resource.namespace, resource.name)
     # A backlog must not turn the clock back on what has already been found.
     now = max([moment.complete_at, *(anomaly.opened_at for anomaly in docket.open.values())])
     episodes = {name: anomaly.episode for name, anomaly in docket.open.items()}
-    history = History(subject, state, landmarks.of(resource.id, resource.entries), now, episodes, moment.is_final)
+    entries, usual = (
+        landmarks.of(resource.id, resource.entries),
+        partial(habits.of, moment.cluster_id, resource, moment.kind, state),
+    )
+    history = History(subject, state, entries, now, episodes, moment.is_final, usual)
     asked = [rule for rule in rules if rule.name in episodes or rule.concerns(state)]
     docket.settle(moment, {rule: finding for rule in asked if (finding := rule.check(history))})
     for rule in asked if state.deleted_at and docket.closed else ():

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from django.db.models import Case, F, FloatField, Q, QuerySet, Subquery, Value, When
 from django.db.models.functions import Coalesce
 
+from lifecycle.analysis.diagnosing import place_new, regroup
 from lifecycle.analysis.judging import judge
 from lifecycle.domain.rules.base import Rule
 from lifecycle.domain.state import Stage
@@ -30,6 +31,7 @@ def sweep(rules: Sequence[Rule]) -> None:
             locked = due.select_related("kind").select_for_update(skip_locked=True, of=["self"]).order_by("due_at")
             moments = [_moment(resource, resource.known_until or 0.0) for resource in locked[:BATCH]]
             if judge(moments, rules):
+                place_new()  # in the same transaction, so that nothing is seen stuck without its incident
                 announce("sweep")
         if len(moments) < BATCH:
             return
@@ -54,6 +56,7 @@ def judge_imported(rules: Sequence[Rule], clusters: QuerySet[Cluster]) -> None:
                 resources = Resource.objects.filter(id__in=ids).select_related("kind")
                 judge([_moment(resource, end or 0.0, is_final=True) for resource in resources], rules)
                 announce("import")
+        regroup(Cluster.objects.get(id=cluster_id))
 
 
 def _moment(resource: Resource, now: float, *, is_final: bool = False) -> Moment:

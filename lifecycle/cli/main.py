@@ -7,15 +7,18 @@ from lifecycle import __version__
 from lifecycle.cli.demo import demo
 from lifecycle.cli.import_ import import_
 from lifecycle.cli.logs import logs
+from lifecycle.cli.preflight import preflight
 from lifecycle.cli.serve import serve
 from lifecycle.cli.stuck import stuck
 from lifecycle.cli.timeline import timeline
+from lifecycle.cli.why import why
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import one_line
 
 
 @click.group(
-    commands=[serve, demo, stuck, timeline, import_, logs], context_settings={"help_option_names": ["-h", "--help"]}
+    commands=[serve, demo, stuck, why, preflight, timeline, import_, logs],
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="limbo")
 def limbo() -> None:

@@ -5,11 +5,16 @@ from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import enumeration
 
 
-def find(reader: Reader, named: str, namespace: str | None, contexts: tuple[str, ...]) -> Item:
-    """The newest of that name. Where several could be meant it asks, since a guess would show the wrong history."""
+def parts_of(named: str) -> tuple[str, str]:
     kind, _, name = named.partition("/")
     if not kind or not name:
         raise LimboError(f"{named!r} is not an object; write KIND/NAME, as in pod/web-0")
+    return kind, name
+
+
+def find(reader: Reader, named: str, namespace: str | None, contexts: tuple[str, ...]) -> Item:
+    """The newest of that name. Where several could be meant it asks, since a guess would show the wrong history."""
+    kind, name = parts_of(named)
     namesakes = reader.items("resources", kind=kind, name=name)
     if contexts:
         clusters = cluster_names(reader, contexts)
@@ -18,7 +23,9 @@ def find(reader: Reader, named: str, namespace: str | None, contexts: tuple[str,
     if not found:
         elsewhere = sorted({item["namespace"] for item in namesakes})
         hint = f"; there is one in {enumeration(elsewhere)}" if elsewhere else ""
-        raise LimboError(f"no {named} is recorded{f' in namespace {namespace}' if namespace else ''}{hint}")
+        if trouble := _trouble(reader, kind):
+            raise LimboError(f"cannot tell whether there is a {named}: {trouble}")
+        raise LimboError(f"no {named} {reader.absence}{f' in namespace {namespace}' if namespace else ''}{hint}")
     found = [item for item in found if not item["archived"]] or found
     found = [item for item in found if not item["group"]] or found  # as in kubectl, the core group comes first
     for field, advice in (("cluster", "--context"), ("group", "KIND.GROUP/NAME"), ("namespace", "-n")):
@@ -26,3 +33,16 @@ def find(reader: Reader, named: str, namespace: str | None, contexts: tuple[str,
         if len(choices) > 1:
             raise LimboError(f"{named} is in more than one {field} ({enumeration(choices, 5)}); choose with {advice}")
     return max(found, key=lambda item: item["created_at"] or "")
+
+
+def _trouble(reader: Reader, word: str) -> str:
+    """Why an object of that kind could be there without having been read."""
+    word = word.lower().partition(".")[0]
+    for cluster in reader.items("clusters"):
+        if cluster["watched"] and cluster["state"] in ("unreachable", "connecting"):
+            return f"{cluster['name']}: {cluster['error'] or 'not connected yet'}"
+        for kind in reader.items(f"clusters/{cluster['name']}/kinds") if cluster["watched"] else ():
+            names = kind["kind"].lower(), kind["resource"].partition(".")[0], *kind.get("short_names", ())
+            if word in names and kind["state"] != "watching":
+                return str(kind["error"] or f"{kind['resource']} are still being read")
+    return ""

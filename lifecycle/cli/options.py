@@ -66,6 +66,9 @@ namespaces = click.option(
     type=_Parsed("name", check_namespace),
     help="Only this namespace. Repeatable. Default: all.",
 )
+namespace = click.option(
+    "-n", "--namespace", type=_Parsed("name", check_namespace), help="Needed when the name is in several."
+)
 data_dir = click.option("--data-dir", metavar="FOLDER", help="Where history is kept. Default: $LIMBO_DATA_DIR.")
 config = click.option("--config", "config_file", metavar="FILE", help="A YAML file. Default: $LIMBO_CONFIG.")
 server = click.option("--server", metavar="URL", help="Ask a running Limbo. Default: $LIMBO_SERVER.")
@@ -77,3 +80,11 @@ stuck_after = click.option(
 )
 host = click.option("--host", default="127.0.0.1", show_default=True, help="A loopback address.")
 port = click.option("--port", type=click.IntRange(0, 65535), default=8000, help="Default: 8000. 0 picks a free one.")
+
+
+def one_object(command: T) -> T:
+    """For a command about one object, in the cluster or in recorded history."""
+    named = click.argument("named", metavar="KIND[.GROUP]/NAME")
+    for option in reversed([named, namespace, kubeconfig, contexts, data_dir, config, server, output]):
+        command = option(command)
+    return command

@@ -20,8 +20,12 @@ def safe(value: object, colour: str | None = None, *, bold: bool = False, dim: b
     return click.style(line, fg=colour, bold=bold or None, dim=dim or None)
 
 
+def print_json(body: Item) -> None:
+    click.echo(json.dumps(body, indent=2))
+
+
 def print_list(items: list[Item]) -> None:
-    click.echo(json.dumps({"items": items, "next": None}, indent=2))
+    print_json({"items": items, "next": None})
 
 
 def name_of(resource: Item) -> str:

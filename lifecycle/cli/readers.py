@@ -15,20 +15,28 @@ Item = dict[str, Any]
 
 
 class Reader:
+    absence = "is recorded"  # continues "no such object"
+
+    def item(self, route: str, /, **query: str) -> Item:
+        status, body = self._get(f"/api/v1/{route}", query)
+        try:
+            found: Item = json.loads(body)
+            if status != 200:
+                raise LimboError(f"{self} answered {status}: {found['detail']}")
+            return dict(found.items())
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise LimboError(f"{self} did not answer like Limbo (HTTP {status})") from error
+
     def items(self, route: str, **filters: str | None) -> list[Item]:
         query = {"limit": "1000"} | {name: value for name, value in filters.items() if value is not None}
         found: list[Item] = []
         while True:
-            status, body = self._get(f"/api/v1/{route}", query)
-            try:
-                page = json.loads(body)
-                if status != 200:
-                    raise LimboError(f"{self} answered {status}: {page['detail']}")
-                found += page["items"]
-                if not page["next"]:
-                    return found
-            except (ValueError, KeyError, TypeError) as error:
-                raise LimboError(f"{self} did not answer like Limbo (HTTP {status})") from error
+            page = self.item(route, **query)
+            if not isinstance(page.get("items"), list):
+                raise LimboError(f"{self} did not answer like Limbo (HTTP 200)")
+            found += page["items"]
+            if not page.get("next"):
+                return found
             query = dict(parse_qsl(urlsplit(page["next"]).query, keep_blank_values=True))
 
     def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, bytes]:

@@ -4,10 +4,14 @@ from collections.abc import Sequence
 
 import click
 
+from lifecycle.cli.cause_report import print_remedies
 from lifecycle.cli.printing import name_of, print_list, safe, since
 from lifecycle.cli.readers import Item, Reader
+from lifecycle.domain.diagnosis.kubectl import line
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import counted, enumeration
+
+_MEMBERS = 5
 
 
 def report(reader: Reader, cluster_names: Sequence[str], namespaces: Sequence[str], *, as_json: bool) -> int:
@@ -69,19 +73,30 @@ def _in_progress(reader: Reader, clusters: list[Item], places: Sequence[str | No
 
 def _print_incident(incident: Item, end: str | None) -> None:
     """`end` is where an import's time stops."""
-    click.echo(f"{safe(incident['summary'], bold=True)}  {safe(incident['resource']['cluster'], dim=True)}")
-    for member in incident["resources"]:
+    about = f"{incident['cause']}, {incident.get('confidence', 'low')} confidence"
+    click.echo(safe(incident["summary"], bold=True))
+    click.echo(
+        "  "
+        + safe(
+            f"{about}; holds {counted(incident['blocked'], 'object')} in {incident['resource']['cluster']}", dim=True
+        )
+    )
+    for member in incident["resources"][:_MEMBERS]:
         waited = f"deleting for {since(member['deletion_requested_at'], end)}"
         click.echo(
             f"  {safe(name_of(member))}  {safe(waited if member['current'] or end else 'as last seen', 'yellow')}"
         )
-        for condition in member["conditions"]:
+        # With no cause to name, what the object itself shows is the best lead.
+        for condition in member["conditions"] if incident["cause"] == "unknown" else ():
             if condition["tone"] == "bad":
                 said = ": ".join(filter(None, [condition["reason"], condition["message"][:300]]))
                 click.echo("    " + safe(f"{condition['type']}={condition['status']} {said}", dim=True))
-    if more := incident["blocked"] - len(incident["resources"]):
+    if more := incident["blocked"] - len(incident["resources"][:_MEMBERS]):
         click.echo(f"  and {more:,} more")
-    click.echo(f"  Cause: {safe(incident['cause'])}. Look closer: {safe(incident['inspect'])}\n")
+    print_remedies([remedy for remedy in incident.get("remedies", ()) if not remedy["last_resort"]][:2])
+    oldest = incident["resources"][0]
+    named = ".".join(filter(None, [oldest["kind"].lower(), oldest["group"]])) + f"/{oldest['name']}"
+    click.echo(f"  {safe('More:', bold=True)} {safe(line(['limbo', 'why', named], oldest['namespace']))}\n")
 
 
 def _caveats(reader: Reader, cluster: Item, namespaces: Sequence[str]) -> list[str]:

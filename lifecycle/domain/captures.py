@@ -32,7 +32,7 @@ _SHORT_NAMES = {
 _PAST = ("time", "startTime", "completionTime", "startedAt", "finishedAt", "reconciledAt", "updatedAt", "observedAt")
 
 
-class Kept(Snapshot, frozen=True, rename="camel", gc=False):
+class Kept(Snapshot, frozen=True, rename="camel", omit_defaults=True, gc=False):
     status: Outline = Outline()
 
 
@@ -45,8 +45,9 @@ class Capture(msgspec.Struct, frozen=True, gc=False):
     def identity(self) -> object:
         """Where there is a version, it leaves out the hashes, which another secret key would change."""
         meta, status = self.snapshot.metadata, self.snapshot.status
+        status = replace(status, facts=None)  # older imports have none
         if not meta.resource_version:
-            return self
+            return replace(self, snapshot=replace(self.snapshot, status=status))
         is_managed = bytes(meta.managed_fields) != b"[]"
         return self.sighting, replace(meta, managed_fields=_raw(is_managed)), replace(status, essence=None)
 
@@ -104,6 +105,7 @@ def capture(kind: Kind, snapshot: Snapshot, sighting: Sighting, hasher: SpecHash
         found.complaints,
         found.observed_generation,
         essence_of(snapshot, hasher),
+        found.facts,
     )
     spec, managed = loose(snapshot.spec), loose(meta.managed_fields)
     redactor = Redactor(kind, spec, hasher)

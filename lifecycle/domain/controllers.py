@@ -9,16 +9,16 @@ from typing import Any
 import msgspec
 
 from lifecycle.domain.kinds import is_custom_group
-from lifecycle.domain.snapshots import under
+from lifecycle.domain.snapshots import listed_in, under
 from lifecycle.domain.state import State
 
 PODS_A_WORKLOAD = 3  # an agent on each of 1,000 nodes must not take every stream
 MAX_CONTAINERS = 6
 
-_NAME_LABELS = ("app.kubernetes.io/name", "app", "k8s-app", "name", "component", "app.kubernetes.io/component")
+NAME_LABELS = ("app.kubernetes.io/name", "app", "k8s-app", "name", "component", "app.kubernetes.io/component")
 _USUAL_NAME = re.compile(r"(?:.*-)?(?:operator|controller|controller-manager)")
 _USUAL_LABELS = ("control-plane", "pkg.crossplane.io/revision")
-_SAY_NOTHING = {"", "default", "manager", "kubelet", "main", "app"}
+SAY_NOTHING = {"", "default", "manager", "kubelet", "main", "app"}
 _WRITES = {"update", "patch", "*"}
 
 
@@ -61,11 +61,11 @@ class Clues(msgspec.Struct, frozen=True):
 
     def _sign(self, namespace: str, name: str, workload: str, state: State) -> tuple[Sign, str] | None:
         account = next((item.name for item in state.references if item.kind == "ServiceAccount"), "default")
-        names = [workload, *(state.labels.get(label, "") for label in _NAME_LABELS)]
+        names = [workload, *(state.labels.get(label, "") for label in NAME_LABELS)]
         if lease := self.leaders.get(name):
             return Sign.LEADER, f"holds the Lease {lease}"
         if writer := next(
-            (item for item in (*names, account) if item in self.writers and item not in _SAY_NOTHING), None
+            (item for item in (*names, account) if item in self.writers and item not in SAY_NOTHING), None
         ):
             return Sign.WRITER, f"is named like {writer}, which {self.writers[writer]}"
         if written := self.accounts.get((namespace, account)):
@@ -91,7 +91,7 @@ def leaders_in(leases: Iterable[dict[str, Any]]) -> dict[str, str]:
 
 def written_by(role: dict[str, Any]) -> str | None:
     """What a role lets a controller write that an ordinary workload has no use for."""
-    for rule in _items(role, "rules"):
+    for rule in listed_in(role, "rules"):
         if _WRITES.isdisjoint(rule.get("verbs") or ()):
             continue
         for group in map(str, rule.get("apiGroups") or ()):
@@ -103,7 +103,7 @@ def written_by(role: dict[str, Any]) -> str | None:
 
 def accounts_in(binding: dict[str, Any]) -> list[tuple[str, str]]:
     home = under(binding, "metadata").get("namespace", "")
-    accounts = (subject for subject in _items(binding, "subjects") if subject.get("kind") == "ServiceAccount")
+    accounts = (subject for subject in listed_in(binding, "subjects") if subject.get("kind") == "ServiceAccount")
     return [(str(subject.get("namespace") or home), str(subject.get("name"))) for subject in accounts]
 
 
@@ -121,12 +121,8 @@ def choose(pods: Iterable[Pod], followed: Collection[str], most: int) -> set[str
 
 def containers_of(pod: dict[str, Any]) -> dict[str, int]:
     """Those that may be controllers, each with its number of restarts."""
-    names = [str(item.get("name")) for item in _items(under(pod, "spec"), "containers")]
+    names = [str(item.get("name")) for item in listed_in(under(pod, "spec"), "containers")]
     names = [name for name in names if not name.endswith(("proxy", "envoy"))] or names
-    statuses = _items(under(pod, "status"), "containerStatuses")
+    statuses = listed_in(under(pod, "status"), "containerStatuses")
     restarts = {item.get("name"): count for item in statuses if isinstance(count := item.get("restartCount"), int)}
     return {name: restarts.get(name, 0) for name in names}
-
-
-def _items(item: dict[str, Any], key: str) -> list[dict[str, Any]]:
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value := item.get(key), list) else []

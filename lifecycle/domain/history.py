@@ -1,8 +1,9 @@
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 import msgspec
 
 from lifecycle.domain.entries import Entry
+from lifecycle.domain.habits import Habit
 from lifecycle.domain.kinds import Kind, title
 from lifecycle.domain.state import State
 
@@ -25,3 +26,4 @@ class History(msgspec.Struct, frozen=True):
     now: float  # until when the history is known to be complete, which is not always the present
     open: Mapping[str, int] = {}  # the episodes that are open, by rule, for rules that end later than they begin
     is_final: bool = False  # an import: no slower source is left to wait for
+    habits: Callable[[], Sequence[Habit | None]] = tuple  # of what it waits for; None where too little is known

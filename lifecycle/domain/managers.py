@@ -12,6 +12,14 @@ from lifecycle.domain import text
 from lifecycle.domain.snapshots import Snapshot, loose, under
 from lifecycle.domain.specs import Path
 
+_BY_HAND = ("kubectl", "oc", "helm", "k9s", "terraform", "mozilla", "curl", "node-fetch", "before-first-apply")
+
+
+def is_a_persons(manager: str) -> bool:
+    """Whether it is a tool that people write objects with, rather than a controller."""
+    name = manager.lower()
+    return name in _BY_HAND or name.startswith("kubectl-")
+
 
 class Managers:
     def __init__(self, snapshot: Snapshot) -> None:
@@ -30,6 +38,10 @@ class Managers:
     def show_status_as_part_of_the_object(self) -> bool:
         """Without a status subresource each status write raises the generation, so status can never catch up."""
         return any("f:status" in under(entry, "fieldsV1") and not entry.get("subresource") for entry in self._entries)
+
+    def are_one(self) -> bool:
+        """Whether whoever made the object is still its only writer."""
+        return len({text.word(entry.get("manager")) for entry in self._entries}) == 1
 
     def __bool__(self) -> bool:
         return bool(self._entries)

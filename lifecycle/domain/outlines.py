@@ -1,10 +1,12 @@
-"""All that Limbo takes from the status and annotations of one snapshot."""
+"""All that Limbo takes from one snapshot, beside its metadata and the hashes of its spec."""
 
 from typing import Any
 
 import msgspec
 
 from lifecycle.domain import faults, text
+from lifecycle.domain.fact_readers import facts_of
+from lifecycle.domain.facts import Facts
 from lifecycle.domain.faults import Complaint
 from lifecycle.domain.snapshots import Snapshot, loose
 from lifecycle.domain.status import Reading, observed_generation, read_status
@@ -16,6 +18,7 @@ class Outline(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     complaints: dict[str, Complaint] = {}
     observed_generation: int | None = None
     essence: bytes | None = None  # see `churn.py`; worked out ahead only where the snapshot is not kept
+    facts: Facts | None = None
 
 
 def outline(kind: tuple[str, str], snapshot: Snapshot) -> Outline:
@@ -33,11 +36,14 @@ def outline(kind: tuple[str, str], snapshot: Snapshot) -> Outline:
                 complaints[path] = complaint
         if isinstance(status, dict):
             _add_fields(complaints, status)
-    if b"retries" in bytes(snapshot.metadata.annotations):
-        complaints.update(faults.of_progress(loose(snapshot.metadata.annotations)))
+    annotations = bytes(snapshot.metadata.annotations)
+    if b"retries" in annotations:
+        complaints.update(faults.of_progress(loose(annotations)))
     if len(complaints) > faults.MAX_FAULTS:
         complaints = dict(list(complaints.items())[: faults.MAX_FAULTS])
-    return Outline(conditions, phases, complaints, observed_generation(status))
+    return Outline(
+        conditions, phases, complaints, observed_generation(status), None, facts_of(kind, snapshot, annotations)
+    )
 
 
 def _add_fields(complaints: dict[str, Complaint], status: dict[str, Any]) -> None:

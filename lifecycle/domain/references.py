@@ -1,19 +1,21 @@
 """Finds the other objects that a spec names.
 
-These names are the only spec values that Limbo keeps, so a field must clearly be a reference, and its value a name.
+Beside the facts of a few built-in kinds, these are the only spec values that Limbo keeps. So a field must
+clearly be a reference, and its value a name.
 """
 
 import re
-from collections.abc import Iterator
+from functools import lru_cache, reduce
 from itertools import islice
 from typing import Any
 
 import msgspec
 
 from lifecycle.domain import text
-from lifecycle.domain.specs import Path, leaves_of
+from lifecycle.domain.specs import Path, SpecHasher, branches_of, label_of
 
 MAX_REFERENCES = 50
+_MAX_POSSIBLE = 8
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9.:-]{0,252}")
 _KIND_OF_NAME_FIELD = {
     "claimName": "PersistentVolumeClaim",
@@ -38,13 +40,13 @@ class Reference(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 def references_in(spec: Any) -> tuple[Reference, ...]:
-    return tuple(reference for reference, _ in islice(_found(spec), MAX_REFERENCES))
+    return tuple(reference for reference, _ in _chosen(spec))
 
 
 def reference_leaves(spec: Any) -> dict[Path, Any]:
     """The values that its references are made of, by path."""
     leaves: dict[Path, Any] = {}
-    for reference, path in islice(_found(spec), MAX_REFERENCES):
+    for reference, path in _chosen(spec):
         leaves[path] = reference.name
         if path[-1] == "name":
             beside = {"kind": reference.kind, "namespace": reference.namespace}
@@ -52,20 +54,41 @@ def reference_leaves(spec: Any) -> dict[Path, Any]:
     return leaves
 
 
-def _found(spec: Any) -> Iterator[tuple[Reference, Path]]:
-    for label, path, value in leaves_of(spec):
-        if not path or not isinstance(value, str):
-            continue
-        if path[-1] in _KIND_OF_NAME_FIELD and _name(value):
-            yield Reference(text.word(label), value, _KIND_OF_NAME_FIELD[str(path[-1])]), path
-        elif path[-1] == "name" and _name(value):
-            field = next((step for step in reversed(path[:-1]) if isinstance(step, str)), "")
-            if _REFERENCE_FIELD.fullmatch(field):
-                holder = spec
-                for step in path[:-1]:
-                    holder = holder[step]
-                where = text.word(label.removesuffix(".name"))
-                yield Reference(where, value, _name(holder.get("kind")), _name(holder.get("namespace"))), path
+def possible_references(spec: Any, hasher: SpecHasher) -> dict[str, bytes]:
+    """Top-level fields such as `project` or `clusterName` may name an object or be a payload, so they are hashed."""
+    fields = spec.items() if isinstance(spec, dict) else ()
+    named = ((key, value) for key, value in fields if isinstance(value, str) and key.isalpha() and len(key) < 64)
+    found = ((key, hasher.digest(value.encode())) for key, value in named if _name(value) and value.islower())
+    return dict(islice(found, _MAX_POSSIBLE))
+
+
+def _chosen(spec: Any) -> list[tuple[Reference, Path]]:
+    """Where there are too many, a Pod's Node, account and claims come before the Secrets of its environment."""
+    found: list[tuple[Reference, Path]] = []
+    _search(spec, (), "", found)
+    return found if len(found) <= MAX_REFERENCES else sorted(found, key=lambda item: not item[0].kind)[:MAX_REFERENCES]
+
+
+def _search(holder: Any, path: Path, field: str, found: list[tuple[Reference, Path]]) -> None:
+    """`field` is the last key on the way here. Every new object's spec is walked, so no label is made in vain."""
+    for step, value in branches_of(holder, path) or ():
+        if type(value) is str:
+            if step in _KIND_OF_NAME_FIELD and _name(value):
+                found.append((Reference(_label((*path, step)), value, _KIND_OF_NAME_FIELD[step]), (*path, step)))
+            elif step == "name" and _is_reference(field) and _name(value):
+                kind, namespace = _name(holder.get("kind")), _name(holder.get("namespace"))
+                found.append((Reference(_label(path), value, kind, namespace), (*path, step)))
+        elif isinstance(value, dict | list):
+            _search(value, (*path, step), step if type(step) is str else field, found)
+
+
+@lru_cache(4096)
+def _is_reference(field: str) -> bool:
+    return bool(_REFERENCE_FIELD.fullmatch(field))
+
+
+def _label(path: Path) -> str:
+    return text.word(reduce(label_of, path, "spec"))
 
 
 def _name(value: object) -> str:

@@ -11,7 +11,7 @@ from lifecycle.domain.fingerprints import fingerprint
 from lifecycle.domain.history import Subject
 from lifecycle.domain.journal import AGREEMENT, Journal
 from lifecycle.domain.phrases import ErrorClass
-from lifecycle.domain.reports import Dating, Outcome, Report
+from lifecycle.domain.reports import CLEANED, Dating, Outcome, Report
 from lifecycle.domain.runs import SILENCE, Runs
 from lifecycle.domain.state import Run, State
 from lifecycle.domain.times import format_time, parse_time
@@ -29,6 +29,8 @@ def remark(subject: Subject, state: State, report: Report, now: float, notes: Se
         # A handler's record of its attempts outlives its success, as the last write is never stored.
         if all(path.startswith(HANDLER) for path in state.faults):
             runs.recover(report.tally.last, wholly=False)
+        if report.reason == CLEANED and state.deletion and report.tally.last >= state.deletion.requested_at:
+            state = replace(state, cleaned=state.cleaned.plus(report.tally) if state.cleaned else report.tally)
     else:
         error_class = ErrorClass.CONFLICT if _lost_to_removal(subject, state, report) else report.error_class
         told = Run(

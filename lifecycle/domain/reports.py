@@ -11,6 +11,8 @@ from lifecycle.domain.kinds import title
 from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.tallies import Tally
 
+CLEANED = "cleaned"  # the reason of a success that says it was of cleanup
+
 
 class Mention(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     """How the object was named. None is "not said", while "" is the core group or no namespace."""
@@ -67,7 +69,7 @@ def coalesced(reports: Iterable[Report]) -> list[Report]:
     kept: list[Report] = []
     places: dict[object, int] = {}
     for report in reports:
-        same = report.about, report.outcome, report.fingerprint, report.terminal, int(report.tally.last)
+        same = report.about, report.outcome, report.fingerprint, report.terminal, report.reason, int(report.tally.last)
         if (place := places.setdefault(same, len(kept))) == len(kept):
             kept.append(report)
         else:

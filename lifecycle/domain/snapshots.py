@@ -52,6 +52,12 @@ class Snapshot(msgspec.Struct, frozen=True, rename="camel", gc=False):
     metadata: Metadata = Metadata()
     spec: msgspec.Raw = _ABSENT
     status: Any = None
+    # What some built-in kinds have in place of a spec:
+    webhooks: msgspec.Raw = _ABSENT
+    endpoints: msgspec.Raw = _ABSENT
+    rules: msgspec.Raw = _ABSENT
+    role_ref: msgspec.Raw = _ABSENT
+    subjects: msgspec.Raw = _ABSENT
 
     @property
     def uid(self) -> str:
@@ -135,6 +141,11 @@ def under(node: Any, *keys: str) -> dict[str, Any]:
     for key in keys:
         node = node.get(key) if isinstance(node, dict) else None
     return node if isinstance(node, dict) else {}
+
+
+def listed_in(node: dict[str, Any], key: str) -> list[dict[str, Any]]:
+    """The mappings in the list under that key."""
+    return [item for item in value if isinstance(item, dict)] if isinstance(value := node.get(key), list) else []
 
 
 def loose(raw: bytes | msgspec.Raw) -> Any:

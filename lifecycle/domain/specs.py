@@ -31,7 +31,9 @@ class SpecHashes(msgspec.Struct, frozen=True, array_like=True):
 
 
 class SpecHasher:
-    def __init__(self, secret: str) -> None:
+    def __init__(self, secret: str, *, compares: bool = True) -> None:
+        """Without `compares` no leaf is hashed: a single read has no later version to compare with."""
+        self.compares = compares
         key = hashlib.sha256(b"limbo spec hashes:" + secret.encode()).digest()
         self._keyed = hashlib.blake2b(key=key, digest_size=8)
 
@@ -49,10 +51,13 @@ def leaves_of(value: Any, name: str = "spec", path: Path = ()) -> Iterator[tuple
     """Every leaf with its display name and path. A list of plain values is one leaf."""
     if (branches := branches_of(value, path)) is not None:
         for step, child in branches:
-            label = f"{name}.{step[:_KEY_LIMIT]}" if isinstance(step, str) else f"{name}[{step}]"
-            yield from leaves_of(child, label, (*path, step))
+            yield from leaves_of(child, label_of(name, step), (*path, step))
     elif value is not None:
         yield name, path, value
+
+
+def label_of(parent: str, step: str | int) -> str:
+    return f"{parent}.{step[:_KEY_LIMIT]}" if isinstance(step, str) else f"{parent}[{step}]"
 
 
 def branches_of(value: Any, path: Path) -> Iterable[tuple[Any, Any]] | None:
@@ -64,8 +69,8 @@ def branches_of(value: Any, path: Path) -> Iterable[tuple[Any, Any]] | None:
     return enumerate(value) if isinstance(value, list) and isinstance(value[0], dict) else None
 
 
-def is_paused(spec: Any) -> bool:
-    return isinstance(spec, dict) and any(spec.get(key) is True for key in PAUSE_FIELDS)
+def paused_by(spec: Any) -> str:
+    return next((key for key in PAUSE_FIELDS if spec.get(key) is True), "") if isinstance(spec, dict) else ""
 
 
 def changed_names(old: SpecHashes, new: SpecHashes) -> list[str]:

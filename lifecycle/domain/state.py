@@ -6,6 +6,7 @@ import msgspec
 
 from lifecycle.domain.churn import Churn
 from lifecycle.domain.entries import Condition, ErrorSource, ReconcileError, TimeSource
+from lifecycle.domain.facts import Facts
 from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.references import Reference
 from lifecycle.domain.snapshots import Owner
@@ -34,6 +35,7 @@ class Signal(msgspec.Struct, frozen=True, array_like=True, gc=False):
 class Finalizer(msgspec.Struct, frozen=True, array_like=True, gc=False):
     manager: str | None
     seq: int
+    is_creators: bool = False  # it came from the object's only writer, so no controller need ever have existed
 
 
 class Landmark(msgspec.Struct, frozen=True, array_like=True, gc=False):
@@ -110,6 +112,7 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     labels: dict[str, str] = {}
     owners: tuple[Owner, ...] = ()
     references: tuple[Reference, ...] = ()
+    possible_references: dict[str, bytes] = {}
     spec_digest: bytes = b""
     generation: int = 0
     observed_generation: int | None = None
@@ -117,6 +120,9 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     quiet_writes: int = 0  # writes that added no entry
     churn: Churn | None = None
     paused: bool = False  # its spec suspends reconciliation
+    paused_by: str = ""  # the field that does
+    facts: Facts | None = None
+    cleaned: Tally | None = None  # how often its controller has logged that cleanup succeeded
     edit: Landmark | None = None  # the last change to its spec
     release: Landmark | None = None  # the last removal of a controller's finalizer during deletion
     released: tuple[str, ...] = ()  # those finalizers

@@ -9,15 +9,16 @@ from msgspec.structs import replace
 from lifecycle.domain import entries, signals, text, troubles
 from lifecycle.domain.churn import Churn, essence_of
 from lifecycle.domain.entries import Entry
+from lifecycle.domain.fact_readers import READERS
 from lifecycle.domain.journal import Journal
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.managers import Managers
 from lifecycle.domain.observations import Observation, Sighting
 from lifecycle.domain.outlines import Outline, outline
-from lifecycle.domain.references import references_in
+from lifecycle.domain.references import possible_references, references_in
 from lifecycle.domain.runs import Runs
 from lifecycle.domain.snapshots import Snapshot, is_at_most, loose
-from lifecycle.domain.specs import SpecHasher, SpecHashes, changed_names, is_paused, leaves_of
+from lifecycle.domain.specs import SpecHasher, SpecHashes, changed_names, leaves_of, paused_by
 from lifecycle.domain.state import (
     REMEMBERED,
     Deletion,
@@ -58,6 +59,9 @@ class Comparer:
     def advance(self, old: State | None, seen: Observation, old_spec: Callable[[], SpecHashes | None]) -> Step | None:
         """None when the observation is no news."""
         if old is not None and _is_known(old, seen):
+            if old.facts is None and seen.sighting is Sighting.LISTED and self.kind.key in READERS:
+                # Stored before facts were kept, and it may never change again.
+                return Step(replace(old, facts=outline(self.kind.key, seen.snapshot).facts), [])
             return None
         return _Transition(self, old, seen).step(old_spec)
 
@@ -155,10 +159,13 @@ class _Transition:
                 journal.add_fact(self.comparer.gap_after(old.seen_at))
 
         digest = self.comparer.spec_digest(snapshot)
-        hashes, references, paused = None, old.references, old.paused
+        hashes, references, paused, pause = None, old.references, old.paused, old.paused_by
+        possible = old.possible_references
         if digest != old.spec_digest:
             spec = loose(snapshot.spec)
-            hashes, references, paused = self._spec(spec, old_spec), references_in(spec), is_paused(spec)
+            hashes, references, pause = self._spec(spec, old_spec), references_in(spec), paused_by(spec)
+            paused = bool(pause)
+            possible = possible_references(spec, self.comparer.hasher) if self.comparer.kind.is_custom else {}
         finalizers = self._add_finalizers(self._finalizer_names())
 
         if old.deletion is None and meta.deletion_timestamp and not self.is_new:
@@ -184,6 +191,7 @@ class _Transition:
             labels=meta.labels or {},
             owners=meta.owner_references,
             references=references,
+            possible_references=possible,
             spec_digest=digest,
             generation=meta.generation,
             observed_generation=found.observed_generation,
@@ -191,6 +199,9 @@ class _Transition:
             quiet_writes=old.quiet_writes + is_quiet,
             churn=self._churn(found, is_quiet=is_quiet),
             paused=paused,
+            paused_by=pause,
+            facts=found.facts,
+            cleaned=old.cleaned,
             edit=self.edit,
             release=old.release,
             released=old.released,
@@ -219,8 +230,10 @@ class _Transition:
             journal.add_fact(self.comparer.gap_after(created_at or 0.0))
         return conditions, phases
 
-    def _spec(self, spec: Any, old_spec: Callable[[], SpecHashes | None]) -> SpecHashes:
+    def _spec(self, spec: Any, old_spec: Callable[[], SpecHashes | None]) -> SpecHashes | None:
         kind = self.comparer.kind
+        if not self.comparer.hasher.compares:
+            return None
         if kind.is_namespace and isinstance(spec, dict):
             spec = {key: value for key, value in spec.items() if key != "finalizers"}
         hashes = self.comparer.hasher.hashes(spec, kind.version)
@@ -256,7 +269,8 @@ class _Transition:
             finalizer = finalizers.get(name) or self.old.finalizers.get(name)
             if finalizer is None:
                 manager = self.managers.of_finalizer(name)
-                finalizer = Finalizer(manager, self.journal.add(entries.FinalizerAdded(name, manager)).seq)
+                added = self.journal.add(entries.FinalizerAdded(name, manager))
+                finalizer = Finalizer(manager, added.seq, self.is_new and self.managers.are_one())
             finalizers[name] = finalizer
         return finalizers
 

@@ -14,6 +14,7 @@ from lifecycle.domain.rules import RULES
 from lifecycle.domain.rules.base import Severity
 from lifecycle.domain.targets import MAX_LOG_PODS, check_cluster_name, check_namespace
 from lifecycle.domain.times import parse_duration
+from lifecycle.sources import catalogue
 from lifecycle.sources.yaml_files import read_yaml
 
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
@@ -75,6 +76,7 @@ class RuleConfig(_Section):
 class Config(_Section):
     clusters: list[ClusterConfig] = []
     rules: dict[str, RuleConfig] = {}
+    catalogue: str | None = None
 
     @model_validator(mode="after")
     def _known_rules(self) -> Self:
@@ -95,6 +97,16 @@ class Config(_Section):
 
 
 def load_config(file: str | None) -> Config:
+    """It also puts the file's catalogue to use, through the environment so that a child process finds it too."""
+    config = _read(file)
+    if config.catalogue:
+        os.environ.setdefault(catalogue.VARIABLE, config.catalogue)
+    if os.environ.get(catalogue.VARIABLE):
+        catalogue.catalogue()  # a bad one stops the start
+    return config
+
+
+def _read(file: str | None) -> Config:
     named = file or os.environ.get("LIMBO_CONFIG")
     if not named:
         return Config()
@@ -108,7 +120,9 @@ def load_config(file: str | None) -> Config:
         raise LimboError(": ".join(filter(None, [f"configuration file {path}", key, reason]))) from None
     except KeyError as error:
         raise LimboError(f"configuration file {path}: the environment variable {error.args[0]} is not set") from None
-    return config.model_copy(update={"clusters": [_anchored(cluster, path.parent) for cluster in config.clusters]})
+    clusters = [_anchored(cluster, path.parent) for cluster in config.clusters]
+    own = config.catalogue and str(path.parent / Path(config.catalogue).expanduser())
+    return config.model_copy(update={"clusters": clusters, "catalogue": own})
 
 
 def _expanded(value: Any) -> Any:

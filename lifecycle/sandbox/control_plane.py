@@ -4,10 +4,12 @@ import base64
 import json
 import os
 import secrets
+import signal
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -97,6 +99,14 @@ class ControlPlane:
         self._run(*etcdctl, "compact", "--physical", str(status[0]["Status"]["header"]["revision"]))
         self.start_api_server()
 
+    @contextmanager
+    def controllers_frozen(self) -> Iterator[None]:
+        self._manager.popen.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            self._manager.popen.send_signal(signal.SIGCONT)
+
     def stop_api_server(self) -> None:
         self._api_server.stop()
 
@@ -150,7 +160,7 @@ class ControlPlane:
         )
 
     def _start_controller_manager(self) -> None:
-        manager = self._start(
+        manager = self._manager = self._start(
             "kube-controller-manager",
             f"--kubeconfig={self.kubeconfig}",
             "--leader-elect=false",

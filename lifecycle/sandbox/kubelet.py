@@ -87,7 +87,10 @@ class Kubelet:
         containers = [{"name": CONTAINER, "image": "operator"}]
         spec: Object = {"nodeName": self._node, "serviceAccountName": account, "containers": containers}
         body = {"metadata": {"name": name, **metadata}, "spec": spec}
-        container = Container(self._plane.admin.create(f"/api/v1/namespaces/{namespace}/pods", body))
+        return self.adopt(namespace, name, self._plane.admin.create(f"/api/v1/namespaces/{namespace}/pods", body))
+
+    def adopt(self, namespace: str, name: str, pod: Handle) -> Container:
+        container = Container(pod)
         self.containers[f"{namespace}/{name}"] = container
         container.report()
         return container

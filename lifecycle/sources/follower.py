@@ -34,7 +34,7 @@ class Follower:
         self._deliver = deliver
         self._failures = 0
         self._expired_lists = 0
-        self._gap_reason = "an earlier list was cut short"
+        self._gap_reason = "an earlier list was cut short, or Limbo was upgraded"
         self._may_be_behind = True
         self._backlog_end = ""  # the newest version when the watch resumed
         self._heard = asyncio.Event()  # cleared while a sign of life is awaited
@@ -44,6 +44,8 @@ class Follower:
         while True:
             try:
                 await self._list_or_resume()
+                if self._client.pace.lists_only:
+                    return await self._report(_WATCHING)
                 await self._watch()
             except (SourceError, UnreadableError) as error:
                 self._may_be_behind = True
@@ -78,7 +80,7 @@ class Follower:
             return
         if isinstance(error, ApiError) and self._cursor and (code == 410 or error.names_future_version):
             self._forget_cursor("the cluster's history had expired")
-        if self._failures > TOLERATED_FAILURES:
+        if self._failures > (1 if pace.lists_only and code in (404, 500, 503) else TOLERATED_FAILURES):
             reason = "it is not being served (HTTP 404)" if code == 404 else str(error)
             await self._report(Health(FeedState.FAILING, reason, not_found=code == 404))
         elif self.health.state is FeedState.WATCHING:

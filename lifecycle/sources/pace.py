@@ -19,6 +19,7 @@ class Pace(msgspec.Struct, frozen=True):
     log_silence: float = 30.0  # a followed log can stall without a sign, so a quiet one is opened again
     log_restart: float = 4.0  # the longest wait before asking again for a log that has ended
     vanish: float = 5.0  # how long a kind must be missing from discovery before that is believed
+    lists_only: bool = False  # for a single read, which waits for no watch
 
     def backoff(self, failures: int, longest: float | None = None) -> float:
         most = min(self.first_retry * 2.0 ** min(failures - 1, 20), longest or self.longest_retry)

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
 from urllib.parse import quote
@@ -17,6 +17,7 @@ from lifecycle.sources.client import ClusterClient
 from lifecycle.sources.errors import ApiError, SourceError, code_of
 
 LOOK_BACK = 3600.0  # how much of a log is read when it is first found
+_RECENT_LINES = 2000
 _GATHER = 0.3
 _BOOKMARK = 10.0
 _NOT_RUNNING = (204, 400)
@@ -84,20 +85,29 @@ class ContainerLog:
         self._log.end_record()
         await self._send()
 
-    async def _catch_up(self, restarts: int) -> None:
+    async def read_once(self, restarts: int) -> None:
+        """Its newest lines, and those before its last restart."""
+        recent = {"tailLines": str(_RECENT_LINES)}
+        try:
+            await self._catch_up(restarts, recent)
+            await self._read(recent)
+        except SourceError as error:
+            await self._tell(trouble(self._client, error, 1)[0], str(error))
+
+    async def _catch_up(self, restarts: int, query: Mapping[str, str] = {}) -> None:
         """The container's last words before a restart are served apart from what it says now."""
         if restarts > self._log.restarts:
             try:
-                await self._read({"previous": "true"})
+                await self._read({"previous": "true", **query})
             except ApiError as error:
                 if error.code not in _NOT_RUNNING:  # it has been cleared away
                     raise
         self._log.restarts = restarts
 
-    async def _read(self, query: dict[str, str]) -> bool:
+    async def _read(self, query: Mapping[str, str]) -> bool:
         """True if the log ended. Long silence also returns, as a follow can stall when the file is rotated."""
         log, pace, splitter = self._log, self._client.pace, LineSplitter()
-        query |= {"container": self._container, "timestamps": "true", "sinceTime": format_second(log.at)}
+        query = {**query, "container": self._container, "timestamps": "true", "sinceTime": format_second(log.at)}
         log.reopen()
         async with self._client.request(f"{_path(self._pod)}/log", query, {"Accept": "*/*"}, pace.page) as response:
             await self._tell(StreamState.FOLLOWING, "")

@@ -31,7 +31,7 @@ class Case(msgspec.Struct, gc=False):
 
 
 _COLUMNS = ", ".join(Case.__struct_fields__)
-_CHANGEABLE = ["severity", "summary", "evidence", "incident", "resolved_at"]
+_CHANGEABLE = ["severity", "summary", "evidence", "resolved_at"]
 _decode_evidence = msgspec.json.Decoder(list[Evidence]).decode
 
 

@@ -45,3 +45,10 @@ def pods_after(cluster_id: int, last_id: int, clues: Clues) -> tuple[list[Pod], 
 def leaving(uids: Collection[str]) -> set[str]:
     rows = (Resource.objects.filter(uid__in=some).values_list("uid", "stage") for some in chunks(list(uids)))
     return {uid for some in rows for uid, stage in some if uid and stage != Stage.LIVE}
+
+
+def are_awaited(cluster_id: int) -> bool:
+    """Whether any deletion waits for a finalizer."""
+    return Resource.objects.filter(
+        terms.has_any_finalizer(), stage=Stage.DELETING, kind__cluster_id=cluster_id
+    ).exists()

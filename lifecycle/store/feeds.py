@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 import msgspec
-from django.db.models import Q
 
 from lifecycle.domain import kinds
 from lifecycle.domain.kinds import Scope
@@ -12,6 +11,7 @@ from lifecycle.domain.state import Stage
 from lifecycle.store.anomalies import undecided
 from lifecycle.store.leases import Tenure
 from lifecycle.store.models import Feed, Kind, Resource
+from lifecycle.store.sql import select
 
 
 class OpenFeed(msgspec.Struct, frozen=True):
@@ -29,22 +29,24 @@ def served_kinds(cluster_id: int) -> list[kinds.Kind]:
 
 
 def open_feeds(tenure: Tenure, cluster_id: int, kind: kinds.Kind, namespaces: Iterable[str]) -> list[OpenFeed]:
-    row, _ = Kind.objects.update_or_create(
-        cluster_id=cluster_id,
-        group=kind.group,
-        name=kind.name,
-        defaults={
-            "version": kind.version,
-            "plural": kind.plural,
-            "namespaced": kind.namespaced,
-            "short_names": " ".join(kind.short_names),
-            "served": True,
-        },
-    )
+    identity = {"cluster_id": cluster_id, "group": kind.group, "name": kind.name}
+    names = {
+        "version": kind.version,
+        "plural": kind.plural,
+        "namespaced": kind.namespaced,
+        "short_names": " ".join(kind.short_names),
+        "served": True,
+    }
     fresh = {"lease_id": tenure.lease_id, "state": FeedState.SYNCING, "error": ""}
-    feeds = [Feed.objects.update_or_create(kind=row, namespace=name, defaults=fresh)[0] for name in namespaces]
-    # The rules or their thresholds may have changed since these were last judged.
-    undecided().filter(kind=row).update(due_at=0)
+    # The lease makes this the kind's only writer, and a plain insert is a fifth of the work at a first start.
+    if Kind.objects.filter(**identity).update(**names):
+        row = Kind.objects.get(**identity)
+        feeds = [Feed.objects.update_or_create(kind=row, namespace=name, defaults=fresh)[0] for name in namespaces]
+        # The rules or their thresholds may have changed since these were last judged.
+        undecided().filter(kind=row).update(due_at=0)
+    else:
+        row = Kind.objects.create(**identity, **names)
+        feeds = [Feed.objects.create(kind=row, namespace=name, **fresh) for name in namespaces]
     return [OpenFeed(feed.id, row.id, cluster_id, Scope(kind, feed.namespace), feed.cursor) for feed in feeds]
 
 
@@ -69,7 +71,13 @@ def kinds_falling_due(cluster_id: int, after: float, until: float) -> set[tuple[
 
 def existing_uids(feed: OpenFeed) -> list[str]:
     """Everything in the feed's scope that is not known to be deleted."""
-    inside = Q(kind_id=feed.kind_id, stage__in=[Stage.LIVE, Stage.DELETING])
-    if namespace := feed.scope.namespace:
-        inside &= Q(namespace=namespace) if feed.scope.kind.namespaced else Q(name=namespace)
-    return [uid for uid in Resource.objects.filter(inside).values_list("uid", flat=True) if uid]
+    sql = "SELECT uid FROM limbo_resource WHERE kind_id = %s AND uid IS NOT NULL"
+    place = [feed.scope.namespace] if feed.scope.namespace else []
+    if place:
+        sql += f" AND {'namespace' if feed.scope.kind.namespaced else 'name'} = %s"
+    return [
+        uid
+        for (uid,) in select(
+            f"{sql} AND stage IN ({{}})", [Stage.LIVE.value, Stage.DELETING.value], feed.kind_id, *place
+        )
+    ]

@@ -6,6 +6,7 @@ import msgspec
 from django.db import models
 
 from lifecycle.domain import entries, kinds, reports
+from lifecycle.domain.diagnosis.verdicts import RootCause
 from lifecycle.domain.rules.base import Evidence
 from lifecycle.domain.state import State
 
@@ -16,6 +17,7 @@ _decode_report = msgspec.json.Decoder(reports.Report).decode
 class Cluster(models.Model):
     name = models.TextField(unique=True)
     context = models.TextField(default="")
+    kubeconfig = models.TextField(db_default="", help_text="For suggested commands, where kubectl would not find it.")
     system_uid = models.TextField(default="")
     authority = models.TextField(default="")
     first_contact_at = models.FloatField(null=True)
@@ -137,6 +139,32 @@ class Spec(models.Model):
 
     resource = models.OneToOneField(Resource, models.CASCADE, primary_key=True, related_name="+")
     hashes = models.BinaryField()
+
+
+class Link(models.Model):
+    """Finds a resource from its owner, or from what it names: see `domain/links.py`."""
+
+    pk = models.CompositePrimaryKey("resource", "key")
+    resource = models.ForeignKey(Resource, models.CASCADE, related_name="links", db_index=False)
+    key = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["key"], name="link_key")]
+
+
+class Hold(models.Model):
+    """How long a finalizer held a resource after its deletion was requested: see `domain/habits.py`."""
+
+    resource = models.ForeignKey(Resource, models.CASCADE, related_name="holds", db_index=False)
+    kind = models.ForeignKey(Kind, models.CASCADE, related_name="holds", db_index=False)
+    finalizer = models.TextField()
+    seconds = models.FloatField()
+    ended_at = models.FloatField()
+    course = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["resource", "finalizer"], name="hold_identity")]
+        indexes = [models.Index(fields=["kind", "finalizer", "ended_at"], name="hold_latest")]
 
 
 class Entry(models.Model):
@@ -263,3 +291,18 @@ class Anomaly(models.Model):
     @property
     def cited(self) -> list[Evidence]:
         return msgspec.convert(self.evidence, list[Evidence])
+
+
+class Incident(models.Model):
+    """The latest diagnosis of the anomalies that have its key. It is open for as long as one of them is."""
+
+    key = models.TextField(primary_key=True)
+    grouping = models.TextField(help_text="What its root cause has in common with others that are the same.")
+    cause = models.TextField()
+    data = models.TextField()
+    # Once a cause is mended, its objects wait a moment for nothing. What is remembered of them is the cause.
+    named_cause = models.TextField(default="")
+    named_data = models.TextField(default="")
+
+    def described(self, *, is_open: bool) -> RootCause:
+        return msgspec.json.decode(self.data if is_open else self.named_data or self.data, type=RootCause)

@@ -1,12 +1,13 @@
 """The recorder's SQL. The ORM costs several times as much for each row, so this path alone goes without it."""
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import msgspec
 from django.db import connection
 
 from lifecycle.domain.entries import Entry
+from lifecycle.domain.links import links_of
 from lifecycle.domain.specs import SpecHashes
 from lifecycle.domain.state import State
 from lifecycle.store.models import Resource
@@ -97,6 +98,7 @@ def save(kind_id: int, resources: Sequence[Tracked]) -> None:
         [(resource.id, resource.spec.pack()) for resource in resources if resource.spec and not _is_gone(resource)],
     )
     write("DELETE FROM limbo_spec WHERE resource_id = %s", [(item.id,) for item in resources if _is_gone(item)])
+    _save_links(resources, new)
 
 
 def save_due_times(due: dict[int, float | None]) -> None:
@@ -114,6 +116,24 @@ def save_feeds(changes: Sequence[tuple[str | None, float | None, str | None, str
         " state = COALESCE(%s, state), error = COALESCE(%s, error) WHERE id = %s",
         changes,
     )
+
+
+def _save_links(resources: Sequence[Tracked], new: Container[str]) -> None:
+    stale, rows = [], []
+    for resource in resources:
+        state, stored = resource.state, resource.stored
+        if state is None or (stored is not None and _linking(state) == _linking(stored)):
+            continue
+        keys = links_of(state)
+        if stored is None or keys != links_of(stored):
+            stale += [] if resource.uid in new else [(resource.id,)]
+            rows += [(resource.id, key) for key in keys]
+    write("DELETE FROM limbo_link WHERE resource_id = %s", stale)
+    write('INSERT INTO limbo_link (resource_id, "key") VALUES (%s, %s)', rows)
+
+
+def _linking(state: State) -> tuple[object, ...]:
+    return state.owners, state.references, state.possible_references, state.facts
 
 
 def _is_gone(resource: Tracked) -> bool:

@@ -1,5 +1,6 @@
 """Brings a store up to date, or says why it cannot be used."""
 
+from django.apps import apps
 from django.core.management import call_command
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
@@ -10,6 +11,13 @@ from lifecycle.domain.errors import LimboError
 def migrate() -> None:
     if is_behind():
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def create_scratch() -> None:
+    """For a store that ends with its process. Replaying the migrations would take ten times as long."""
+    with connection.schema_editor() as editor:
+        for model in apps.get_app_config("limbo").get_models():
+            editor.create_model(model)
 
 
 def is_behind() -> bool:

@@ -27,6 +27,7 @@ class ResourceFilter(BaseModel):
     stuck: bool | None = None
     finalizer: str | None = None
     label: str | None = None
+    incident: str | None = None
     q: str | None = None
 
 
@@ -63,6 +64,8 @@ def resources(wanted: ResourceFilter) -> QuerySet[Resource]:
         found = found.filter(stuck if wanted.stuck else ~stuck)
     if (wanted.cluster, wanted.group, wanted.kind) != (None, None, None):
         found = found.filter(kind_id__in=_kind_ids(wanted.cluster, wanted.group, wanted.kind))
+    if wanted.incident is not None:
+        found = found.filter(id__in=Anomaly.objects.filter(incident=wanted.incident or "-").values("resource_id"))
     if wanted.finalizer is not None:
         found = found.filter(terms.has_finalizer(wanted.finalizer))
     for selector in filter(None, map(str.strip, (wanted.label or "").split(","))):

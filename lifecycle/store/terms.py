@@ -26,5 +26,13 @@ def has_label(selector: str) -> GreaterThan:
     return _has(f"\nl:{selector}\n" if "=" in selector else f"\nl:{selector}=")
 
 
+def has_label_value(value: str) -> GreaterThan:
+    return _has(f"={value}\n")
+
+
+def finalizers_in(terms: str) -> list[str]:
+    return [line[2:] for line in terms.split("\n") if line.startswith("f:")]
+
+
 def _has(term: str) -> GreaterThan:
     return GreaterThan(StrIndex("terms", Value(term)), 0)  # LIKE would ignore case on SQLite

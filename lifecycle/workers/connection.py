@@ -19,6 +19,7 @@ from lifecycle.store.models import Lease
 from lifecycle.store.sql import chunks
 from lifecycle.workers.kind_watch import KindWatch
 from lifecycle.workers.log_watch import LogWatch
+from lifecycle.workers.recent_logs import read_recent_logs
 from lifecycle.workers.writer import Writer
 
 logger = logging.getLogger(__name__)
@@ -79,6 +80,13 @@ class Connection:
             await self._restart_broken()
             await self._retire_vanished(found)
             self._report(found, await self._confirm_silence())
+
+    async def read_logs(self) -> None:
+        """For a single read, once the kinds are in."""
+        await self._writer.flush()
+        if self._client.target.shard_of("", "Pod") == self._shard:
+            await read_recent_logs(self._client, self._cluster_id, self._writer)
+        self._report(await self._discovery.refresh(), self._client.now())
 
     async def close(self) -> None:
         for task in self._logs:

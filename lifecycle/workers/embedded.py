@@ -16,7 +16,7 @@ import msgspec
 
 from lifecycle.workers.plan import Plan
 
-_SHORT_TASK_SLOTS = 3
+_SHORT_TASK_SLOTS = 4
 _TIME_TO_STOP = 1.5
 
 

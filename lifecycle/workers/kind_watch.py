@@ -83,7 +83,9 @@ class KindWatch:
 
     async def _deliver(self, feed: OpenFeed, batch: Batch) -> None:
         if self._can_narrow and not feed.scope.namespace:
-            if batch.health and batch.health.state is FeedState.FORBIDDEN:
+            state = batch.health.state if batch.health else None
+            # One object that cannot be converted fails every list that has it, and a single read is about one place.
+            if state is FeedState.FORBIDDEN or (state is FeedState.FAILING and self._client.pace.lists_only):
                 await self._narrow()
             elif self._has_narrow_feed and not (batch.health and batch.health.error):
                 await self._widen(feed)

@@ -12,6 +12,7 @@ import msgspec
 from django.conf import settings
 
 from lifecycle.analysis.attaching import attach
+from lifecycle.analysis.diagnosing import Rounds
 from lifecycle.analysis.recording import record
 from lifecycle.analysis.sweep import sweep
 from lifecycle.domain.controllers import Pod, Sign
@@ -45,6 +46,7 @@ class Playback:
 
     def __init__(self, recording: Path, name: str, rules: Sequence[Rule], head_start: float) -> None:
         self._rules = rules
+        self._rounds = Rounds()
         lines = recording.read_text().splitlines()
         start = min(row.at for row in map(_decode, lines) if row.at)
         self._shift = int(time.time() - head_start - start)
@@ -99,6 +101,7 @@ class Playback:
                     log_streams.save(self._streams[pod], news)
         attach(self._rules, at_once=True)
         sweep(self._rules)
+        self._rounds.run()
 
     def _record(self, batches: dict[str, Batch]) -> None:
         news = [(self._feeds[name], batch) for name, batch in batches.items()]

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import threading
 from collections.abc import AsyncIterator, Coroutine
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any
 
 from lifecycle.domain.rules import enabled_rules
@@ -27,7 +27,7 @@ class Shard:
         self._pace = plan.pace
         self._target = target
         self._index = index
-        self._writer = Writer(tenure, enabled_rules(plan.rules))
+        self._writer = Writer(tenure, enabled_rules(plan.rules), compares_specs=not plan.pace.lists_only)
 
     async def watch(self, stop: threading.Event) -> None:
         async def stopped() -> None:
@@ -44,11 +44,12 @@ class Shard:
 
         async def read() -> None:
             try:
-                async with self._connected() as connection, asyncio.timeout(patience):
-                    while not connection.is_settled:  # noqa: ASYNC110 (many feeds decide it)
-                        await asyncio.sleep(0.05)
-            except TimeoutError:
-                pass  # the kinds that are still syncing say so
+                async with self._connected() as connection:
+                    with suppress(TimeoutError):  # the kinds that are still syncing say so
+                        async with asyncio.timeout(patience):
+                            while not connection.is_settled:  # noqa: ASYNC110 (many feeds decide it)
+                                await asyncio.sleep(0.02)
+                    await connection.read_logs()
             except SourceError as error:
                 self._writer.report(link=Lease.Link.UNREACHABLE, error=str(error))
             await self._writer.flush()

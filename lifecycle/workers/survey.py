@@ -4,6 +4,9 @@ import asyncio
 
 import uvloop
 
+from lifecycle.analysis.attaching import attach
+from lifecycle.analysis.sweep import sweep
+from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import leases
 from lifecycle.workers.embedded import raise_open_file_limit
 from lifecycle.workers.plan import Plan
@@ -27,5 +30,8 @@ def survey(plan: Plan) -> None:
         await asyncio.gather(*(Shard(plan, *shard, tenure).read_once(PATIENCE) for shard, tenure in tenures.items()))
 
     uvloop.run(read_all())
+    rules = enabled_rules(plan.rules)
+    attach(rules, at_once=True)
+    sweep(rules)
     for tenure in tenures.values():
         leases.extend(tenure)

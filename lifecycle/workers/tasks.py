@@ -10,6 +10,7 @@ from django.db import InterfaceError, OperationalError, connection
 
 from lifecycle.analysis import sweep as sweeping
 from lifecycle.analysis.attaching import attach
+from lifecycle.analysis.diagnosing import Rounds
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import leases
 from lifecycle.workers.app import app
@@ -21,6 +22,7 @@ logger = logging.getLogger(__name__)
 # A thread cannot be killed, so watch tasks look at this.
 stopping = threading.Event()
 watching: set[leases.Tenure] = set()
+_diagnosing, _rounds = threading.Lock(), Rounds()
 
 
 @app.task(name="limbo.dispatch")
@@ -51,6 +53,16 @@ def sweep() -> None:
         rules = enabled_rules(_plan().rules)
         attach(rules)  # first, since rules that waited for slower sources are about to be asked
         sweeping.sweep(rules)
+
+
+@app.task(name="limbo.diagnose")
+def diagnose() -> None:
+    if _diagnosing.acquire(blocking=False):  # a long round must not be joined by the next
+        try:
+            with _store():
+                _rounds.run()
+        finally:
+            _diagnosing.release()
 
 
 def _plan() -> Plan:

@@ -31,10 +31,10 @@ RENEWAL = 3.0
 
 
 class Writer:
-    def __init__(self, tenure: Tenure, rules: Sequence[Rule]) -> None:
+    def __init__(self, tenure: Tenure, rules: Sequence[Rule], *, compares_specs: bool = True) -> None:
         self.tenure = tenure
         self._rules = rules
-        self._hasher = SpecHasher(settings.SECRET_KEY)
+        self._hasher = SpecHasher(settings.SECRET_KEY, compares=compares_specs)
         self._thread = ThreadPoolExecutor(1, "writer")
         self._reading_thread = ThreadPoolExecutor(1, "reader")
         self._one_at_a_time = asyncio.Lock()

@@ -40,7 +40,13 @@ def test_no_text_from_a_cluster_becomes_markup(client):
     worker = Worker().watch(told.condition(f"{MARKUP}Ready", False, MARKUP, MARKUP).delete().wait(400).write())
     worker.commit(Batch(health=Health(FeedState.FAILING, MARKUP)), kind=NODE)
     worker.commit(Batch(health=Health(FeedState.FORBIDDEN, 'User "<x-evil>" cannot')))
-    for path in [*PAGES, f"/resources/{resource_of(told).id}?from={MARKUP}", f"/resources?q={MARKUP}&state={MARKUP}"]:
+    worker.diagnose()
+    for path in [
+        *PAGES,
+        f"/resources/{resource_of(told).id}/preflight",
+        f"/resources/{resource_of(told).id}?from={MARKUP}",
+        f"/resources?q={MARKUP}&state={MARKUP}",
+    ]:
         page = text(client, path)
         assert ("<x-evil" in page, "&lt;x-evil" in page) == (False, True), path
 

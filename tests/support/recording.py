@@ -1,13 +1,14 @@
 """Plays a worker's part against the store, without a cluster."""
 
 from lifecycle.analysis.attaching import attach
+from lifecycle.analysis.diagnosing import regroup
 from lifecycle.analysis.recording import record
 from lifecycle.analysis.sweep import sweep
 from lifecycle.domain.observations import Batch, Census, FeedState, Health
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.domain.targets import Fingerprint, Target
 from lifecycle.store import clusters, feeds, leases, reports, search
-from lifecycle.store.models import Entry, Resource
+from lifecycle.store.models import Cluster, Entry, Resource
 from tests.support.story import HASHER, START, WIDGET
 
 WATCHING = Health(FeedState.WATCHING)
@@ -69,6 +70,10 @@ class Worker:
     def sweep(self, heard_at):
         self.report(heard_at=heard_at)
         sweep(self.rules)
+
+    def diagnose(self):
+        regroup(Cluster.objects.get(id=self.cluster_id))
+        return self
 
 
 def resource_of(story):

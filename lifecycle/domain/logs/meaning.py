@@ -22,6 +22,16 @@ _SUCCESS = re.compile(
     r"|^(?:reconcil\w{1,6}|clean ?up|deletion|finaliz\w{1,6}) (?:succeeded|successful|finished|completed?)\b"
     r"|^completed reconciliation"
 )
+_CLEAN_END = re.compile(
+    r"(?i)(?:deletion|clean ?up|finaliz\w{1,6}) (?:is |was |has )?"
+    r"(?:processed|succeeded|successful|finished|completed?|done)"
+    r"(?: successfully|: \d{1,6} succeeded[;,] 0 failed)?\.?|successfully (?:finalized|cleaned up)(?: \w{1,30}){0,3}\.?"
+)
+
+
+def is_clean_end(message: str) -> bool:
+    """The controller says that all of an object's cleanup is done."""
+    return bool(_CLEAN_END.fullmatch(message[:200].rpartition("] ")[2]))
 
 
 def outcome_of(record: Record, error: str) -> Outcome | None:
@@ -32,6 +42,8 @@ def outcome_of(record: Record, error: str) -> Outcome | None:
     # Some controllers log their failures at debug level. But "not found, ignoring" has an error too.
     if (has_error or fails) if record.level is Level.WARNING else (has_error and fails):
         return Outcome.ERROR
+    if is_clean_end(message):
+        return Outcome.SUCCESS
     if _QUIET_FAILURE.search(message) or _BLOCKED.search(message):
         return Outcome.ERROR
     return Outcome.SUCCESS if not fails and _SUCCESS.match(message) else None

@@ -16,7 +16,7 @@ from lifecycle.domain.logs.mentions import mention_in
 from lifecycle.domain.logs.records import Layout, Record
 from lifecycle.domain.logs.stamps import Stamp
 from lifecycle.domain.logs.wrappers import MAX_LINE, Line, Unwrapper
-from lifecycle.domain.reports import Dating, Outcome, Report
+from lifecycle.domain.reports import CLEANED, Dating, Outcome, Report
 from lifecycle.domain.tallies import Tally
 
 MAX_RECORD_LINES = 300
@@ -24,7 +24,21 @@ _LONGEST_DELAY = 600.0
 _MAX_PENDING = 1000
 _MAX_TROUBLED = 10_000
 # Nearly every line has none of these, and looking for them costs a fraction of parsing it.
-_SIGNS_OF_ERROR = ("err", "fail", "warn", "fatal", "crit", "panic", "severe", "unable", "delet", "e | ", "w | ")
+_SIGNS_OF_ERROR = (
+    "err",
+    "fail",
+    "warn",
+    "fatal",
+    "crit",
+    "panic",
+    "severe",
+    "unable",
+    "delet",
+    "clean",
+    "finaliz",
+    "e | ",
+    "w | ",
+)
 _SIGNS_OF_SUCCESS = ("succe", "finished", "complete")
 
 
@@ -138,6 +152,8 @@ class LogReader:
                     self._troubled.clear()
                 self._troubled.add(about.name)
                 yield _with_error(report, record, error)
+            elif meaning.is_clean_end(record.message):
+                yield msgspec.structs.replace(report, reason=CLEANED)
             elif about.name in self._troubled:
                 self._troubled.remove(about.name)
                 yield report

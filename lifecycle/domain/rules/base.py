@@ -44,7 +44,6 @@ class Finding(msgspec.Struct, frozen=True):
     episode: int  # the entry that began it; the same episode is the same anomaly
     summary: str
     evidence: list[Evidence]
-    incident: str = ""  # findings in one cluster with the same key are shown together
 
 
 class Rule:
@@ -61,6 +60,7 @@ class Rule:
     follows_the_name: ClassVar[bool] = False  # its anomaly moves on to the next object of that name
 
     def __init__(self, settings: RuleSettings = RuleSettings()) -> None:  # noqa: B008 (frozen)
+        self.settings = settings
         self.severity = settings.severity or self.severity
         self.after = self.after if settings.after is None else settings.after
         self.count = self.count if settings.count is None else settings.count

@@ -4,7 +4,7 @@ from lifecycle.domain.history import History
 from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.rules.base import DeletionRule, Evidence, Finding, Severity
 from lifecycle.domain.rules.failures import Failures
-from lifecycle.domain.state import Deletion, Finalizer, Run, State, is_controllers
+from lifecycle.domain.state import Deletion, Run, State, is_controllers
 from lifecycle.domain.times import format_duration
 
 _PROMPT = 60.0  # a failure that begins later than this after a change may have nothing to do with it
@@ -24,7 +24,7 @@ class DeletedWithPendingChange(DeletionRule):
         state, deletion = history.state, history.state.deletion
         if deletion is None or state.deleted_at or not (deletion.edit or deletion.lagging_since):
             return None
-        refusal = None if _is_defaulting(history, deletion) else _refusal(state, deletion)
+        refusal = None if _is_defaulting(history, deletion) else refusal_of(state, deletion)
         waited = deletion.requested_at - (deletion.lagging_since or deletion.requested_at)
         if not refusal and (not deletion.lagging_since or waited < self.after or state.paused):
             return None
@@ -51,12 +51,13 @@ def _is_defaulting(history: History, deletion: Deletion) -> bool:
     edit = history.entries[deletion.edit.seq]
     manager = edit.change.manager if isinstance(edit.change, SpecChanged) else None
     return any(
-        held == Finalizer(manager, edit.seq + 1) and history.entries[held.seq].observed_at == edit.observed_at
+        (held.manager, held.seq) == (manager, edit.seq + 1)
+        and history.entries[held.seq].observed_at == edit.observed_at
         for held in history.state.finalizers.values()
     )
 
 
-def _refusal(state: State, deletion: Deletion) -> Run | None:
+def refusal_of(state: State, deletion: Deletion) -> Run | None:
     """A failure that began with the change, and still stood at the request."""
     if deletion.edit is None:
         return None

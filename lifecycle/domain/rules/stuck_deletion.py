@@ -7,7 +7,10 @@ from lifecycle.domain.times import format_duration
 
 
 class StuckDeletion(DeletionRule):
-    """The object still exists well after its deletion was due. A Pod's grace period is not counted."""
+    """The object still exists well after its deletion was due, or well after its like are usually gone.
+
+    A Pod's grace period is not counted.
+    """
 
     name = "stuck_deletion"
     severity = Severity.WARNING
@@ -15,22 +18,33 @@ class StuckDeletion(DeletionRule):
 
     def check(self, history: History) -> Finding | None:
         state = history.state
-        if state.deletion is None or state.deleted_at or history.now < state.deletion.deadline + self.after:
+        if state.deletion is None or state.deleted_at:
             return None
-        names = sorted(state.finalizers)
+        waited, after = history.now - state.deletion.deadline, self._threshold(history)
+        # What is learned later does not take back an alert.
+        if waited < after and not (self.name in history.open and self.settings.after is None):
+            return None
         reasons = sorted([state.deletion.seq, *(finalizer.seq for finalizer in state.finalizers.values())])
+        length = f"for over {format_duration(min(after, waited))}"
+        if usual := max((habit.typical for habit in history.habits() if habit), default=None):
+            length += f" (usually {format_duration(usual)})"
         return Finding(
             episode=state.deletion.seq,
-            summary=f"{history.subject} has been deleting for over {format_duration(self.after)}, {held_by(names)}.",
+            summary=f"{history.subject} has been deleting {length}, {held_by(sorted(state.finalizers))}.",
             evidence=[Evidence.of(history.entries[seq]) for seq in reasons],
-            incident=" ".join(names) or f"(none) {history.subject.kind.qualified}",
         )
 
     def next_check(self, history: History) -> float | None:
         state = history.state
         if state.deletion is None or state.deleted_at:
             return None
-        return if_ahead(history, state.deletion.deadline + self.after)
+        return if_ahead(history, state.deletion.deadline + self._threshold(history))
+
+    def _threshold(self, history: History) -> float:
+        if self.settings.after is not None:
+            return self.after
+        learned = (habit.threshold(self.after) if habit else self.after for habit in history.habits())
+        return max(learned, default=self.after)
 
 
 def held_by(finalizers: list[str]) -> str:

@@ -1,0 +1,164 @@
+"""The stand-ins: a node agent, and scripted operators that work only while their Deployment has a Pod."""
+
+import json
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import Any, Self
+
+from lifecycle.sandbox.admin import Admin, CustomKind, Handle, Object, RefusedError, condition, timestamp
+from lifecycle.sandbox.control_plane import ControlPlane
+from lifecycle.sandbox.kubelet import CONTAINER, Container, Kubelet
+from tests.support.waiting import eventually
+
+_TICK = 1.0
+_RBAC = "rbac.authorization.k8s.io"
+
+
+class Item(Handle):
+    def __init__(self, admin: Admin, handle: Handle, kind: str, version: str, name: str, namespace: str) -> None:
+        super().__init__(admin, handle.path, handle.uid)
+        self.kind, self.version, self.name, self.namespace = kind, version, name, namespace
+
+    @property
+    def exists(self) -> bool:
+        return self._admin.answers(self.path)
+
+    @property
+    def is_deleting(self) -> bool:
+        return "deletionTimestamp" in self.read()["metadata"]
+
+    def as_owner(self) -> Object:
+        return {
+            "apiVersion": self.version,
+            "kind": self.kind,
+            "name": self.name,
+            "uid": self.uid,
+            "blockOwnerDeletion": True,
+        }
+
+    def remove(self) -> None:
+        self.delete()
+        eventually(lambda: not self.exists)
+
+
+class Crew:
+    """Use it in a `with` block."""
+
+    def __init__(self, plane: ControlPlane, kubelet: Kubelet) -> None:
+        self.plane, self.admin, self.kubelet = plane, plane.admin, kubelet
+        self.chores: list[Callable[[], None]] = [self._run_pods]
+        self.running: dict[tuple[str, str], Container] = {}  # by namespace and `app` label
+        self._done = threading.Event()
+
+    def __enter__(self) -> Self:
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._done.set()
+        self._thread.join()
+
+    def make(self, kind: str, collection: str, name: str, namespace: str = "", **body: Any) -> Item:
+        version, _, plural = collection.rpartition("/")
+        inside = f"namespaces/{namespace}/" if namespace else ""
+        body = {"apiVersion": version, "kind": kind, **body, "metadata": {"name": name, **body.get("metadata", {})}}
+        handle = self.admin.create(
+            f"/{'apis' if '/' in version else 'api'}/{version}/{inside}{plural}", body, "kubectl-create"
+        )
+        return Item(self.admin, handle, kind, version, name, namespace)
+
+    def _work(self) -> None:
+        while not self._done.wait(_TICK):
+            for chore in list(self.chores):
+                with suppress(RefusedError):  # its object has gone, or a webhook is in its way
+                    chore()
+
+    def _run_pods(self) -> None:
+        running = {}
+        for pod in self.admin.send("GET", "/api/v1/pods?labelSelector=app")["items"]:
+            namespace, name, uid = (pod["metadata"][key] for key in ("namespace", "name", "uid"))
+            container = self.kubelet.containers.get(f"{namespace}/{name}")
+            if container is None:
+                handle = Handle(self.admin, f"/api/v1/namespaces/{namespace}/pods/{name}", uid)
+                container = self.kubelet.adopt(namespace, name, handle)
+                handle.set_status({"conditions": [condition("Ready", "True")]}, "kubelet")
+            running[namespace, pod["metadata"]["labels"]["app"]] = container
+        self.running = running
+
+
+class Operator:
+    """Installed as a chart would. Like most, it writes under the field manager `manager`, which names nothing."""
+
+    def __init__(self, crew: Crew, name: str, namespace: str, kinds: Sequence[CustomKind]) -> None:
+        self._crew, self.name, self.namespace = crew, name, namespace
+        rules = [{"apiGroups": [kind.group], "resources": [kind.plural], "verbs": ["get", "update"]} for kind in kinds]
+        self.role = crew.make("ClusterRole", f"{_RBAC}/v1/clusterroles", name, rules=rules)
+        self.binding = crew.make(
+            "ClusterRoleBinding",
+            f"{_RBAC}/v1/clusterrolebindings",
+            name,
+            roleRef={"apiGroup": _RBAC, "kind": "ClusterRole", "name": name},
+            subjects=[{"kind": "ServiceAccount", "namespace": namespace, "name": name}],
+        )
+        pod = {
+            "nodeName": "worker",
+            "serviceAccountName": name,
+            "terminationGracePeriodSeconds": 0,
+            "containers": [{"name": CONTAINER, "image": "operator"}],
+        }
+        template = {"metadata": {"labels": {"app": name}}, "spec": pod}
+        spec = {"selector": {"matchLabels": {"app": name}}, "template": template}
+        self.deployment = crew.make("Deployment", "apps/v1/deployments", name, namespace, spec=spec)
+        eventually(lambda: self.deployment.read()["status"].get("readyReplicas"))
+
+    @property
+    def container(self) -> Container | None:
+        return self._crew.running.get((self.namespace, self.name))
+
+    def hold(self, item: Item, *finalizers: str, ready: str = "Ready") -> Item:
+        item.set_finalizers(*finalizers, manager="manager")
+        if ready:
+            item.set_status({"conditions": [condition(ready, "True", "Reconciled")]}, "manager")
+        return item
+
+    def on_delete(self, item: Item, cleanup: Callable[[], object] = lambda: True) -> None:
+        """Tried at each tick while the object is being deleted. When it returns true, the finalizers go."""
+
+        def reconcile() -> None:
+            if self.container and self._crew.admin.answers(self.container.pod.path) and item.is_deleting and cleanup():
+                item.set_finalizers(manager="manager")
+
+        self._crew.chores.append(reconcile)
+
+    def log(self, line: str) -> None:
+        if self.container:
+            self.container.write(line)
+
+    def fail(self, item: Item, error: str) -> None:
+        """As controller-runtime logs it."""
+        place = {"name": item.name} | ({"namespace": item.namespace} if item.namespace else {})
+        about = {"controllerGroup": item.version.rpartition("/")[0], "controllerKind": item.kind, item.kind: place}
+        self.log(json.dumps({"level": "error", "ts": timestamp(), "msg": "Reconciler error", **about, "error": error}))
+
+    def klog(self, said: str) -> None:
+        self.log(f"E{time.strftime('%m%d %H:%M:%S', time.gmtime())}.000000 1 controller.go:310] {said}")
+
+    def show(self, item: Item, *conditions: tuple[str, str, str, str]) -> None:
+        shown = [
+            {key: found[key] for key in ("type", "status", "reason", "message")}
+            for found in item.read().get("status", {}).get("conditions", ())
+        ]
+        if shown != [dict(zip(("type", "status", "reason", "message"), new, strict=True)) for new in conditions]:
+            item.set_status({"conditions": [condition(*new) for new in conditions]}, "manager")
+
+    def scale(self, replicas: int) -> None:
+        self.deployment.patch({"spec": {"replicas": replicas}}, "kubectl-scale")
+        eventually(lambda: bool(self.container) == bool(replicas))
+
+    def uninstall(self) -> None:
+        for part in (self.deployment, self.binding, self.role):
+            part.remove()
+        eventually(lambda: not self.container)

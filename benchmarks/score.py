@@ -1,0 +1,56 @@
+"""Plays the cases, and prints how many Limbo gets right. `./run score [--json] [ID…]`."""
+
+import json
+import sys
+import tempfile
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+from benchmarks.cases import CASES
+from benchmarks.cases.playing import Result, play
+
+
+def main(arguments: list[str]) -> int:
+    chosen = [word for word in arguments if word != "--json"]
+    if unknown := set(chosen) - {case.id for case in CASES}:
+        print(f"no such case: {', '.join(sorted(unknown))}", file=sys.stderr)
+        return 2
+    with tempfile.TemporaryDirectory(prefix="limbo-score-") as folder:
+        results = play([case for case in CASES if case.id in chosen or not chosen], Path(folder))
+    results.sort(key=lambda result: int(result.case.id[1:]))
+    print(json.dumps(list(map(_row, results)), indent=2) if "--json" in arguments else table(results))
+    return int(any(result.verdict == "wrong" for result in results))
+
+
+def table(results: list[Result]) -> str:
+    lines = [f"{'':5}{'Report':50}{'Expected':24}{'Recorded':10}{'No history':12}{'Preflight':11}Advice"]
+    for result in results:
+        expected = result.expected.cause or result.expected.anomaly or "what it left behind"
+        foreseen = {True: "foreseen", False: "MISSED", None: "-"}[result.foreseen]
+        ended = {True: f"ends it ({result.expected.ends_by})", False: "DOES NOT END IT", None: "-"}[result.ended]
+        verdicts = f"{result.verdict:10}{result.verdict_at_first_sight or '-':12}"
+        lines.append(f"{result.case.id:5}{result.case.report:50}{expected:24}{verdicts}{foreseen:11}{ended}")
+    return "\n".join(
+        [
+            *lines,
+            "",
+            f"Recorded:   {_score(result.verdict for result in results)}",
+            f"No history: {_score(filter(None, (result.verdict_at_first_sight for result in results)))}",
+            f"Confidently wrong: {sum(result.is_confidently_wrong for result in results)}",
+        ]
+    )
+
+
+def _score(verdicts: Iterable[str]) -> str:
+    counts = Counter(verdicts)
+    return ", ".join(f"{counts[name]} {name}" for name in ("right", "unknown", "wrong")) + f" of {counts.total()}"
+
+
+def _row(result: Result) -> dict[str, object]:
+    fields = "verdict", "verdict_at_first_sight", "foreseen", "ended", "answer", "first_sight"
+    return {"id": result.case.id, "report": result.case.report} | {name: getattr(result, name) for name in fields}
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))

@@ -1,0 +1,126 @@
+"""The controller that must remove a finalizer is uninstalled, scaled to zero or crashing."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from lifecycle.domain.causes import controller_error
+from lifecycle.domain.controllers import SAY_NOTHING
+from lifecycle.domain.diagnosis.forcing import last_resorts
+from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
+from lifecycle.domain.diagnosis.operators import Operator, operator_of
+from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy, RootCause
+from lifecycle.domain.diagnosis.workloads import Fitness, revival
+from lifecycle.domain.diagnosis.world import World
+from lifecycle.domain.facts import POD, WORKLOAD_KINDS
+from lifecycle.domain.managers import is_a_persons
+from lifecycle.domain.rules.stuck_deletion import named
+from lifecycle.domain.runs import SILENCE
+from lifecycle.domain.times import format_duration
+
+_LAST_WORDS = 5.0
+_FAIR_CHANCE = 60.0
+
+
+def down(inquiry: Inquiry) -> list[Blame]:
+    world, thing, blames = inquiry.world, inquiry.thing, []
+    is_alone = len(inquiry.finalizers) == 1
+    for finalizer, operator in inquiry.operators.items():
+        if operator.runs or _is_contradicted(inquiry, operator, is_alone):
+            continue
+        evidence = [*inquiry.background([finalizer]), *_stale_status(inquiry)]
+        evidence += [inquiry.cite(inquiry.failure)] if inquiry.failure and is_alone else []
+        root = of_workload(world, operator, finalizer, evidence, last_resorts(world, thing, [finalizer]))
+        if operator.checkup.since:
+            when = operator.checkup.workload.proof(f"that was {inquiry.relative(operator.checkup.since)}")
+            root = replace(root, evidence=[root.evidence[0], when, *root.evidence[1:]])
+        blames.append(Blame(root, "needs"))
+    return [*blames, *controller_error.failing(inquiry)] if blames and inquiry.running else blames
+
+
+def nowhere(inquiry: Inquiry) -> list[Blame]:
+    """A controller once served the object, none is to be found, and nothing has answered the deletion."""
+    world, thing, state = inquiry.world, inquiry.thing, inquiry.state
+    finalizers = [
+        name for name in inquiry.finalizers if name not in inquiry.operators and _could_be_seen(inquiry, name)
+    ]
+    heard = max(inquiry.last_heard, inquiry.last_change)
+    is_silent = not inquiry.was_noticed or (heard and world.now - heard > SILENCE and not inquiry.running)
+    if not finalizers or not is_silent or not all(world.sees(key) for key in (*WORKLOAD_KINDS, POD)):
+        return []
+    managers = [
+        held.manager for name in finalizers if not (held := state.finalizers[name]).is_creators and held.manager
+    ]
+    managers = [manager for manager in managers if not is_a_persons(manager)]
+    if not managers and not (thing.kind.is_custom and (state.conditions or state.phases)):
+        return []
+    if any(world.last_prompt_release(thing.kind, name) > inquiry.deletion.requested_at for name in finalizers):
+        return []
+    relatives = [found for name in finalizers if (found := operator_of(world, thing, name))]
+    if any(found.runs for found in relatives) and inquiry.waited < _FAIR_CHANCE:
+        return []
+    silence = world.now - (heard or inquiry.deletion.requested_at)
+    evidence = [
+        *inquiry.background(finalizers),
+        Proof("no Deployment, StatefulSet, DaemonSet or lone Pod fits it by name or by role"),
+        Proof(f"no status change, Event or log line has come for {format_duration(round(silence))}"),
+        *_stale_status(inquiry),
+        *(found.checkup.proof for found in relatives),
+    ]
+    called = f" It wrote as {managers[0]}." if managers and managers[0] not in SAY_NOTHING else ""
+    install = Remedy(f"Install its controller again, or start it if it runs outside the cluster.{called}")
+    root = RootCause(
+        Cause.CONTROLLER_ABSENT,
+        thing.ref,
+        f"The controller of {named(finalizers)} appears to be gone: none was found, and nothing has"
+        f" answered the deletion of {thing}.",
+        Confidence.LOW
+        if inquiry.waited < _FAIR_CHANCE or any(found.runs for found in relatives)
+        else Confidence.MEDIUM,
+        evidence,
+        [install, *last_resorts(world, thing, finalizers)],
+        inquiry.pattern(None, finalizers),
+    )
+    return [Blame(root)]
+
+
+def of_workload(
+    world: World, operator: Operator, finalizer: str, evidence: list[Proof], further: Sequence[Remedy], lead: str = ""
+) -> RootCause:
+    checkup = operator.checkup
+    is_sure = operator.is_sure and checkup.fitness is not Fitness.NOT_READY
+    return RootCause(
+        Cause.CONTROLLER_ABSENT,
+        checkup.workload.ref,
+        f"{lead}{checkup.workload} {checkup.words}, and it is {'' if is_sure else 'probably '}the controller that must"
+        f" remove finalizer {finalizer}.",
+        Confidence.HIGH if is_sure else Confidence.MEDIUM,
+        [checkup.proof, operator.proof, *evidence],
+        [*revival(world, checkup), *further],
+    )
+
+
+def _is_contradicted(inquiry: Inquiry, operator: Operator, is_alone: bool) -> bool:
+    """Something has worked on the object since, so the controller runs after all, or is another."""
+    checkup, heard = operator.checkup, max(inquiry.last_heard, inquiry.last_change)
+    if not heard or checkup.fitness is Fitness.CRASHING or (not is_alone and inquiry.running):
+        return False
+    if checkup.since:
+        return heard > checkup.since + _LAST_WORDS
+    return inquiry.world.now - heard < SILENCE
+
+
+def _could_be_seen(inquiry: Inquiry, finalizer: str) -> bool:
+    """A managed control plane, with its cloud controller, runs out of sight."""
+    domain = finalizer.partition("/")[0]
+    return inquiry.thing.kind.is_custom or not domain.endswith(("kubernetes.io", "k8s.io", "gke.io"))
+
+
+def _stale_status(inquiry: Inquiry) -> list[Proof]:
+    for name in ("Ready", "Available", "Accepted"):
+        signal = inquiry.state.conditions.get(name)
+        if signal and signal.value == "True" and not inquiry.was_noticed:
+            return [
+                inquiry.thing.proof(f"its {name}=True is from before the deletion, and says nothing of now", signal.seq)
+            ]
+    return []

@@ -1,0 +1,189 @@
+"""The finalizer's controller tries, and fails."""
+
+from lifecycle.domain import phrases, text
+from lifecycle.domain.diagnosis import kubectl, relations, sayings
+from lifecycle.domain.diagnosis.forcing import last_resorts
+from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
+from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy, RootCause
+from lifecycle.domain.diagnosis.workloads import restart
+from lifecycle.domain.entries import EventNoted, SpecChanged
+from lifecycle.domain.facts import POD
+from lifecycle.domain.rules.deleted_with_pending_change import refusal_of
+from lifecycle.domain.rules.failures import Failures
+from lifecycle.domain.runs import SILENCE
+from lifecycle.domain.state import Run
+from lifecycle.domain.times import format_duration, format_second, parse_time
+
+_BY_HAND = "Remove by hand what the controller made for it outside the cluster."
+_REPEATED = 3
+_PATIENCE = 900.0  # with an error that tends to pass
+
+
+def deadlocked(inquiry: Inquiry) -> list[Blame]:
+    for run, said in inquiry.said:
+        if namespace := sayings.closed_namespace(said):
+            summary = (
+                f"Deadlock: the cleanup of {inquiry.thing} must create an object in namespace {namespace}, which is"
+                " being deleted and accepts none. Retries cannot succeed."
+            )
+            steps = [Remedy(f"{_BY_HAND} Next time, delete such objects before their namespace.")]
+            return [_blame(inquiry, run, summary, steps + _forcing(inquiry))]
+    return []
+
+
+def failing(inquiry: Inquiry) -> list[Blame]:
+    run = inquiry.failure
+    if run is None:
+        return []
+    summary = f"The cleanup of {inquiry.thing} {_how_often(inquiry, run)}: {text.gist(run.message, 300)}."
+    evidence = [
+        inquiry.thing.proof(f"{gone.path} names {gone}, which is not there")
+        for gone in relations.absent_references(inquiry.world, inquiry.thing)[:3]
+    ]
+    if pending := _pending_change(inquiry):
+        words, proofs = pending
+        step = "Remove by hand what was made before the edit: it is still there. Undoing the edit may also help."
+        steps = [Remedy(step), *_forcing(inquiry, "What was made before the edit stays live.")]
+        return [_blame(inquiry, run, f"{words} {summary}", steps, proofs + evidence)]
+    meaning, steps = _advice(inquiry, run, sayings.unescaped(run.message))
+    return [_blame(inquiry, run, f"{summary} {meaning}".rstrip(), steps, evidence)]
+
+
+def never_releasing(inquiry: Inquiry) -> list[Blame]:
+    thing, cleaned = inquiry.thing, inquiry.state.cleaned
+    if cleaned is None or cleaned.count < _REPEATED or len(inquiry.finalizers) > 1 or inquiry.state.release:
+        return []
+    times = f"{cleaned.count:,} times"
+    root = RootCause(
+        Cause.CONTROLLER_ERROR,
+        thing.ref,
+        f"The cleanup of {thing} has succeeded {times}, but its controller does not release the finalizer.",
+        Confidence.MEDIUM,
+        [
+            Proof(f"its log tells of a finished cleanup {times}, last at {format_second(cleaned.last)}"),
+            *inquiry.background(),
+        ],
+        [
+            restart(inquiry.world, inquiry.running.checkup.workload if inquiry.running else None),
+            *_forcing(inquiry, "Its cleanup is reported done, so little should be left."),
+        ],
+        inquiry.pattern() + " cleaned",
+    )
+    return [Blame(root)]
+
+
+def of_the_kubelet(inquiry: Inquiry) -> list[Blame]:
+    world, pod = inquiry.world, inquiry.thing
+    for entry in reversed(world.notes(pod)) if pod.kind.key == POD and world.now > inquiry.deletion.deadline else ():
+        note = entry.change
+        assert isinstance(note, EventNoted)
+        is_since = (parse_time(note.last_at) or 0.0) >= inquiry.deletion.requested_at - 1
+        if note.warning and is_since and any(word in note.reason for word in ("Kill", "Unmount", "Stop")):
+            root = RootCause(
+                Cause.CONTROLLER_ERROR,
+                pod.ref,
+                f"The kubelet on Node {pod.node} fails to stop {pod}: {text.gist(note.message, 300)}.",
+                Confidence.MEDIUM,
+                [pod.proof(f"Warning Event {note.reason}: {text.gist(note.message, 500)}", entry.seq)],
+                [
+                    Remedy(
+                        "Look at the kubelet and the container runtime on that machine.", kubectl.describe(world, pod)
+                    )
+                ],
+                f"kubelet {pod.node} {note.reason}",
+            )
+            return [Blame(root)]
+    return []
+
+
+def _advice(inquiry: Inquiry, run: Run, said: str) -> tuple[str, list[Remedy]]:
+    """What the error means, and the steps."""
+    world, thing = inquiry.world, inquiry.thing
+    look, force = _look(inquiry, run), _forcing(inquiry)
+    if run.terminal or any(other.terminal for other in inquiry.complaints):
+        step = (
+            "Mend what the error names, then ask the controller to retry, as its manual says: often by an annotation."
+        )
+        return "It will not be retried until you ask.", [Remedy(step, kubectl.describe(world, thing)), *force]
+    if policy := sayings.denying_policy(said):
+        return "", [
+            Remedy(f"Do what {policy} asks, or exempt the object from it. It may refuse your own patch too.", look)
+        ]
+    if sayings.is_denied(said):
+        if wanted := sayings.permission(said):
+            step = f"Grant the controller {wanted}. The deletion then finishes by itself."
+            return f"It is denied the permission {wanted}.", [Remedy(step, look), *force]
+        step = "Check the controller's credentials and rights, and whether the external resource still exists."
+        meaning = "That can mean no permission, or no such resource."
+        return meaning, [
+            Remedy(step, look),
+            *_forcing(inquiry, "It is harmless only if you have confirmed that the resource is gone."),
+        ]
+    if sayings.is_not_empty(said):
+        step = (
+            "Empty it, if its data may be lost. It is then deleted at the next retry: a deletion cannot be taken back."
+        )
+        return "It is refused because it still holds data.", [
+            Remedy(step, look),
+            *_forcing(inquiry, "This is also how to keep the data."),
+        ]
+    if sayings.is_protected(said):
+        return "", [Remedy("If it is meant to go, switch off its deletion protection.", look), *force]
+    if sayings.misses_something(said):
+        step = "Confirm that what it reports as not found is the external resource itself, and is really gone."
+        caveat = "That is probably harmless once you have confirmed that the resource is gone."
+        return "What it tries to delete may be gone already.", [Remedy(step, look), *_forcing(inquiry, caveat)]
+    if sayings.may_pass(said) and inquiry.waited < _PATIENCE:
+        return "", [Remedy("Check that what it calls is up. Such errors often pass, and the controller retries.", look)]
+    return "", [Remedy("Mend what the error names. The controller retries by itself.", look), *force]
+
+
+def _pending_change(inquiry: Inquiry) -> tuple[str, list[Proof]] | None:
+    thing, deletion = inquiry.thing, inquiry.deletion
+    refusal = refusal_of(inquiry.state, deletion) or next(
+        (
+            run
+            for run in inquiry.state.runs
+            if not run.cleanup and run.ended_at is None and phrases.tells_of_refusal(run.message)
+        ),
+        None,
+    )
+    if refusal is None:
+        return None
+    edit = inquiry.world.entry(thing, deletion.edit.seq) if deletion.edit else None
+    if edit is None or not isinstance(edit.change, SpecChanged):
+        return f"An update of {thing} was refused before its deletion.", [inquiry.cite(refusal)]
+    paths = text.enumeration(edit.change.paths)
+    words = f"{paths} was changed {inquiry.relative(edit.at)}, and the update was refused."
+    return words, [thing.proof(f"{paths} changed at {format_second(edit.at)}", edit.seq), inquiry.cite(refusal)]
+
+
+def _how_often(inquiry: Inquiry, run: Run) -> str:
+    count = Failures([item for item in inquiry.complaints if item.is_failure], timeless=run.is_timeless).count
+    words = f"has failed {count:,} times" if count > 1 else "fails"
+    silence = inquiry.world.now - run.tally.last
+    return f"{words}, last {format_duration(silence)} ago" if silence > SILENCE and run.source != "status" else words
+
+
+def _look(inquiry: Inquiry, run: Run) -> str:
+    namespace, slash, pod = run.reporter.partition("/")
+    if run.source == "log" and slash and inquiry.world.existing(POD, namespace, pod):
+        return kubectl.command(inquiry.world, namespace, "logs", f"pods/{pod}", "--all-containers", "--tail=100")
+    return kubectl.describe(inquiry.world, inquiry.thing)
+
+
+def _forcing(inquiry: Inquiry, caveat: str = "") -> list[Remedy]:
+    return last_resorts(inquiry.world, inquiry.thing, inquiry.finalizers, caveat)
+
+
+def _blame(inquiry: Inquiry, run: Run, summary: str, remedies: list[Remedy], more: list[Proof] | None = None) -> Blame:
+    is_fresh = run.source == "status" or inquiry.world.now - run.tally.last < SILENCE
+    is_firm = run.cleanup and is_fresh and (run.tally.count > 1 or run.terminal or run.source == "status")
+    others = [inquiry.cite(other) for other in inquiry.complaints if other is not run][:2]
+    evidence = [inquiry.cite(run), *(more or []), *others, *inquiry.background()]
+    confidence = Confidence.HIGH if is_firm else Confidence.MEDIUM
+    return Blame(
+        RootCause(
+            Cause.CONTROLLER_ERROR, inquiry.thing.ref, summary, confidence, evidence, remedies, inquiry.pattern(run)
+        )
+    )

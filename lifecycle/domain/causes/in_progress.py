@@ -1,0 +1,55 @@
+"""It is slow, but there are signs that it is getting on."""
+
+from lifecycle.domain import text
+from lifecycle.domain.diagnosis import kubectl
+from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
+from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy, RootCause
+from lifecycle.domain.times import format_duration
+
+_AT_ONCE = 2.0
+_NAMESPACE_DELAY = 15.0  # its controller starts after 5 s, and then goes through every kind
+_FRESH = 600.0
+_SAME_WAIT = 3600.0  # to say the same for longer than this is no progress
+
+
+def on_time(inquiry: Inquiry) -> list[Blame]:
+    thing, habit, left = inquiry.thing, inquiry.habit, inquiry.deletion.deadline - inquiry.world.now
+    if left > 0 and not thing.state.finalizers:
+        return _blame(inquiry, f"{thing} has {format_duration(round(left))} of its grace period left.", Confidence.HIGH)
+    if habit and inquiry.waited <= 1.5 * habit.long:
+        waited = format_duration(round(inquiry.waited))
+        words = f"{thing} has been deleting for {waited}, and usually takes {format_duration(habit.typical)}."
+        return _blame(inquiry, words, Confidence.HIGH, Proof(f"that is the median of {habit.count} earlier deletions"))
+    is_unstarted = thing.kind.is_namespace and not inquiry.finalizers and inquiry.waited < _NAMESPACE_DELAY
+    if inquiry.waited < _AT_ONCE or is_unstarted:
+        return _blame(inquiry, f"The deletion of {thing} has only just begun.", Confidence.MEDIUM)
+    return []
+
+
+def moving(inquiry: Inquiry) -> list[Blame]:
+    thing, now = inquiry.thing, inquiry.world.now
+    for run in inquiry.complaints[:1]:
+        if now - run.tally.last < _FRESH and now - run.tally.first < _SAME_WAIT:
+            words = f"The controller of {thing} is at work, and says: {text.gist(run.message, 300)}."
+            return _blame(inquiry, words, Confidence.MEDIUM, inquiry.cite(run))
+    # A status that turns for its own reasons, as a Pod's does, is no work on the deletion.
+    if inquiry.finalizers and inquiry.doing and now - inquiry.last_change < _FRESH:
+        since = format_duration(round(now - inquiry.last_change))
+        words = f"The controller of {thing} is at work: its status changed {since} ago, and shows no error."
+        return _blame(inquiry, words, Confidence.MEDIUM, inquiry.doing)
+    return []
+
+
+def _blame(inquiry: Inquiry, summary: str, confidence: Confidence, *signs: Proof) -> list[Blame]:
+    thing = inquiry.thing
+    request = thing.proof(
+        f"its deletion was requested {format_duration(round(inquiry.waited))} ago", inquiry.deletion.seq
+    )
+    wait = Remedy("Wait. Forcing it now would cut its cleanup short.", kubectl.on(inquiry.world, thing, "get"))
+    return [
+        Blame(
+            RootCause(
+                Cause.IN_PROGRESS, thing.ref, summary, confidence, [*signs, request, *inquiry.background()], [wait]
+            )
+        )
+    ]

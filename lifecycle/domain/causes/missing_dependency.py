@@ -1,0 +1,203 @@
+"""Cleanup needs an object that is gone."""
+
+from itertools import pairwise
+
+from lifecycle.domain import links, text
+from lifecycle.domain.captures import kind_of
+from lifecycle.domain.diagnosis import kubectl, relations, sayings
+from lifecycle.domain.diagnosis.forcing import last_resorts
+from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
+from lifecycle.domain.diagnosis.relations import Absent
+from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy, RootCause
+from lifecycle.domain.diagnosis.world import Thing, World
+from lifecycle.domain.facts import ACCOUNT, CRD, NAMESPACE, Address
+from lifecycle.domain.kinds import Kind
+
+_INPUTS = ("Secret", "ConfigMap", "ServiceAccount")  # the built-in kinds that a cleanup reads
+_NEAR = 3  # words between a kind and its name
+
+
+def of_its_namespace(inquiry: Inquiry) -> list[Blame]:
+    return stranded(inquiry.world, inquiry.thing)
+
+
+def stranded(world: World, thing: Thing) -> list[Blame]:
+    if not thing.namespace or not world.lacks(NAMESPACE, "", thing.namespace):
+        return []
+    gone = Absent(
+        _kind(world, NAMESPACE, namespaced=False), "", thing.namespace, world.find(NAMESPACE, "", thing.namespace)
+    )
+    is_surely_there = not world.blindness(thing.kind, thing.namespace)
+    step = "Create the namespace again. Its objects can then be written to, and their controllers can finish."
+    root = RootCause(
+        Cause.MISSING_DEPENDENCY,
+        gone.ref,
+        f"{gone} was removed while objects were still in it. They are stranded: no write to them is accepted.",
+        Confidence.HIGH if is_surely_there else Confidence.MEDIUM,
+        [_absence(gone), thing.proof(f"{thing} is still stored")],
+        [Remedy(step, kubectl.command(world, "", "create", "namespace", thing.namespace))],
+    )
+    return [Blame(root, "needs")] if is_surely_there or thing.is_deleting else []
+
+
+def in_error(inquiry: Inquiry) -> list[Blame]:
+    for run, said in inquiry.said:
+        if found := named_in(inquiry.world, inquiry.thing, said):
+            gone, confidence = found
+            return [_blame(inquiry, gone, confidence if run.cleanup else Confidence.MEDIUM, [inquiry.cite(run)])]
+    return []
+
+
+def by_reference(inquiry: Inquiry) -> list[Blame]:
+    """With no word from the controller. A namespace takes everything with it, so there this needs a live controller."""
+    world, thing = inquiry.world, inquiry.thing
+    if not inquiry.finalizers or (world.is_closing(thing.namespace) and not inquiry.running):
+        return []
+    for gone in relations.absent_references(world, thing):
+        if is_input(gone.kind) and (gone.was or gone.kind.is_custom or inquiry.running):
+            return [_blame(inquiry, gone, Confidence.MEDIUM if gone.was else Confidence.LOW, [], "probably ")]
+    return []
+
+
+def is_input(kind: Kind) -> bool:
+    return kind.is_custom or (not kind.group and kind.name in _INPUTS)
+
+
+def named_in(world: World, thing: Thing, said: str) -> tuple[Absent, Confidence] | None:
+    if account := sayings.refused_account(said):
+        return _lost_account(world, *account)
+    if key := sayings.unserved_kind(said):
+        name = kind_of(f"{key[0]}/v1", key[1], namespaced=True).qualified
+        is_gone = "." in key[0] and not world.existing(CRD, "", name) and world.kind(key) is None
+        return (
+            (Absent(_kind(world, CRD, namespaced=False), "", name, world.find(CRD, "", name)), Confidence.HIGH)
+            if is_gone
+            else None
+        )
+    for word, group, name in sayings.not_found(said):
+        if found := _by_the_api_server(world, thing, word, group, name, said):
+            return found
+    if not sayings.misses_something(said):
+        return None
+    words = sayings.words(said)
+    is_outside = sayings.is_from_outside(said)
+    for gone in () if is_outside else relations.absent_references(world, thing):
+        is_named = gone.name != thing.name and any(word.rpartition("/")[2] == gone.name for word in words)
+        if is_named or any(gone.kind in relations.kinds_meant(world, word, thing.kind) for word in words):
+            return gone, Confidence.HIGH if is_named else Confidence.MEDIUM
+    return None if is_outside else _in_plain_words(world, thing, words)
+
+
+def restoring(world: World, gone: Absent) -> Remedy:
+    definition = relations.definition_of(world, gone.kind)
+    if world.is_closing(gone.namespace) or (definition and definition.is_deleting):
+        what = f"namespace {gone.namespace}" if world.is_closing(gone.namespace) else "its CRD"
+        return Remedy(f"It cannot be restored while {what} is being deleted. Do the controller's cleanup by hand.")
+    if gone.kind.key == NAMESPACE:
+        return Remedy(f"Create {gone} again.", kubectl.command(world, "", "create", "namespace", gone.name))
+    if gone.kind.key == ACCOUNT:
+        create = kubectl.command(world, gone.namespace, "create", "serviceaccount", gone.name)
+        return Remedy(f"Create {gone}, and bind it to the role that it needs, if that binding is gone too.", create)
+    if gone.was:
+        return Remedy(f"Restore {gone} from its manifest or a backup. Limbo keeps no copy of its contents.")
+    return Remedy(
+        f"Create {gone}. If it was never meant to exist, correct the spec or the controller that asks for it."
+    )
+
+
+def _by_the_api_server(
+    world: World, thing: Thing, word: str, group: str, name: str, said: str
+) -> tuple[Absent, Confidence] | None:
+    """It leaves out only the core group, so a database's `role "x" not found` is not about RBAC."""
+    kinds = [
+        kind
+        for kind in world.kinds_called(word)
+        if kind.group == group or (not group and relations.are_kin(thing.kind, kind))
+    ]
+    if not kinds and (group or word.lower().removesuffix("s") in map(str.lower, _INPUTS)):
+        called = next((item for item in _INPUTS if item.lower() == word.lower().removesuffix("s") and not group), word)
+        kinds = [Kind(group, called, "", word.lower(), namespaced=bool(thing.namespace))]
+    if (
+        not kinds
+        or (kinds[0] == thing.kind and name == thing.name)
+        or (not group and kinds[0].is_custom and sayings.is_from_outside(said))
+    ):
+        return None
+    return _verified(world, kinds[0], _places(thing, name, sayings.words(said)), name, Confidence.HIGH)
+
+
+def _in_plain_words(world: World, thing: Thing, words: list[str]) -> tuple[Absent, Confidence] | None:
+    """A kind, then a name, as in `referencing project shop which does not exist`."""
+    for index, word in enumerate(words):
+        kinds = [
+            kind for kind in relations.kinds_meant(world, word, thing.kind) if is_input(kind) and kind != thing.kind
+        ]
+        if not kinds or (kinds[0].is_custom and not relations.are_kin(thing.kind, kinds[0]) and word != kinds[0].name):
+            continue
+        for distance, following in enumerate(words[index + 1 : index + 1 + _NEAR]):
+            name = following.rpartition("/")[2]
+            found = _verified(world, kinds[0], _places(thing, name, [following]), name, Confidence.MEDIUM)
+            is_a_name = distance == 0 and name.islower() and not sayings.is_filler(name)
+            if found and (found[0].was or is_a_name):
+                return found[0], Confidence.HIGH if found[0].was else Confidence.MEDIUM
+    return None
+
+
+def _places(thing: Thing, name: str, words: list[str]) -> list[str]:
+    """Where an object of that name would be, the likeliest first."""
+    stated = [word.split("/")[-2] for word in words if word.endswith(f"/{name}")]
+    stated += [following for word, following in pairwise(words) if word.lower() == "namespace"]
+    stated += [item.namespace for item in thing.state.references if item.name == name and item.namespace]
+    return list(dict.fromkeys([*stated, thing.namespace]))
+
+
+def _verified(
+    world: World, kind: Kind, places: list[str], name: str, sure: Confidence
+) -> tuple[Absent, Confidence] | None:
+    """None if it exists: the error is then old, or about something else."""
+    places = places if kind.namespaced else [""]
+    recorded = [found for place in places if (found := world.find(kind.key, place, name))]
+    if any(found.exists for found in recorded):
+        return None
+    gone = Absent(kind, recorded[0].namespace if recorded else places[0], name, next(iter(recorded), None))
+    is_checked = world.lacks(kind.key, gone.namespace, name) and (gone.namespace or not kind.namespaced)
+    return gone, sure if is_checked else Confidence.MEDIUM
+
+
+def _lost_account(world: World, namespace: str, name: str) -> tuple[Absent, Confidence] | None:
+    if world.lacks(ACCOUNT, namespace, name):
+        return Absent(_kind(world, ACCOUNT), namespace, name, world.find(ACCOUNT, namespace, name)), Confidence.HIGH
+    bindings = world.linked([links.binds(Address(name, namespace, ACCOUNT[1]))], gone=True)
+    if bindings and not any(binding.exists for binding in bindings):
+        last = max(bindings, key=lambda binding: binding.state.deleted_at or 0.0)
+        return Absent(last.kind, last.namespace, last.name, last), Confidence.MEDIUM
+    return None
+
+
+def _kind(world: World, key: tuple[str, str], *, namespaced: bool = True) -> Kind:
+    return world.kind(key) or kind_of(f"{key[0]}/v1".lstrip("/"), key[1], namespaced=namespaced)
+
+
+def _absence(gone: Absent) -> Proof:
+    return gone.was.proof(f"{gone} was deleted", gone.was.state.seq) if gone.was else Proof(f"{gone} was not found")
+
+
+def _blame(inquiry: Inquiry, gone: Absent, confidence: Confidence, evidence: list[Proof], hedge: str = "") -> Blame:
+    world, thing = inquiry.world, inquiry.thing
+    end = world.entry(gone.was, gone.was.state.seq) if gone.was else None
+    fate = "does not exist" if gone.was is None else "was deleted"
+    if end and end.time_is_known and gone.was and gone.was.state.deleted_at:
+        fate += f" {inquiry.relative(gone.was.state.deleted_at)}"
+    needs = "runs as" if gone.kind.key == ACCOUNT else "needs"
+    reference = [thing.proof(f"{gone.path} names it")] if gone.path else []
+    blind = world.blindness(gone.kind, gone.namespace) if gone.was is None else ""
+    checked = Proof(f"Limbo could not check that itself: {text.gist(blind)}") if blind else _absence(gone)
+    root = RootCause(
+        Cause.MISSING_DEPENDENCY,
+        gone.ref,
+        f"The cleanup of {thing} {hedge}{needs} {gone}, which {fate}.",
+        confidence,
+        [*evidence, checked, *reference, *inquiry.background()],
+        [restoring(world, gone), *last_resorts(world, thing, inquiry.finalizers)],
+    )
+    return Blame(root, "needs")

@@ -1,0 +1,99 @@
+"""No evidence names a cause. It says what was checked."""
+
+from lifecycle.domain import text
+from lifecycle.domain.diagnosis import blind_spots, kubectl
+from lifecycle.domain.diagnosis.forcing import last_resorts
+from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
+from lifecycle.domain.diagnosis.operators import Operator
+from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy, RootCause
+from lifecycle.domain.diagnosis.workloads import restart
+from lifecycle.domain.facts import CRD, POD, WEBHOOK_KINDS
+from lifecycle.domain.rules.stuck_deletion import held_by
+from lifecycle.domain.times import format_time
+
+_REMAINS = ("NamespaceContentRemaining", "NamespaceDeletionDiscoveryFailure", "NamespaceDeletionContentFailure")
+
+
+def nothing_found(inquiry: Inquiry) -> list[Blame]:
+    world, thing = inquiry.world, inquiry.thing
+    summary = f"{thing} is stuck, {held_by(sorted(thing.state.finalizers))}."
+    if inquiry.finalizers:
+        words, checked, remedies = _of_a_controller(inquiry)
+    elif thing.kind.key == POD:
+        words, checked = (
+            f"The kubelet on Node {thing.node} has not confirmed that it stopped." if thing.node else "",
+            [],
+        )
+        remedies = [Remedy("Look at the Pod's Events, and at the kubelet's log.", kubectl.describe(world, thing))]
+    else:
+        words, checked, remedies = _of_kubernetes(inquiry)
+    if all(world.sees(key) for key in WEBHOOK_KINDS):
+        checked.append(Proof("checked: no webhook that it must pass is known to lack a backend"))
+    checked += [Proof(f"not checked: {spot}") for spot in blind_spots.around(inquiry)[:4]]
+    evidence = [*inquiry.background(list(thing.state.finalizers)), *checked]
+    summary = f"{summary} {words or 'Nothing that Limbo can see says why.'}"
+    return [Blame(RootCause(Cause.UNKNOWN, thing.ref, summary, Confidence.LOW, evidence, remedies, inquiry.pattern()))]
+
+
+def _of_a_controller(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
+    world, thing, operator = inquiry.world, inquiry.thing, inquiry.running
+    words, checked = "", [inquiry.cite(run) for run in (*inquiry.complaints, *inquiry.older_faults)[:2]]
+    if not inquiry.complaints:
+        checked.append(Proof("checked: no status, Event or log that Limbo has read tells of a failed cleanup"))
+    checked.append(Proof("checked: it is not paused, and nothing that Limbo has read depends on it"))
+    remedies = [Remedy("Find the controller behind its finalizer, and read its log.", kubectl.describe(world, thing))]
+    if operator:
+        workload = operator.checkup.workload
+        checked += [operator.checkup.proof, operator.proof]
+        remedies = [
+            Remedy(
+                f"Read the log of {workload}.", kubectl.on(world, workload, "logs", "--all-containers", "--tail=100")
+            )
+        ]
+        if not inquiry.was_noticed:
+            is_newer = _started_at(operator) > inquiry.deletion.requested_at
+            began = "started after this deletion began, and " if is_newer else ""
+            words = f"{workload} {began}has not spoken of it since."
+            touch = kubectl.on(world, thing, "annotate", f"limbo/touched={format_time(world.now)}", "--overwrite")
+            remedies += [
+                Remedy("Touch the object, in case its controller missed the deletion.", touch),
+                restart(world, workload),
+            ]
+    else:
+        checked.append(Proof("checked: no workload could be tied to its finalizer; it may run outside the cluster"))
+    if inquiry.complaints:
+        words = f"Its controller last said: {text.gist(inquiry.complaints[0].message, 300)}."
+    # A controller that has said it is working may only be slow.
+    return (
+        words,
+        checked,
+        remedies
+        + last_resorts(
+            world, thing, inquiry.finalizers, "Cleanup may still be under way." if inquiry.was_noticed else ""
+        ),
+    )
+
+
+def _of_kubernetes(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
+    """Its own finalizers wait for other objects. They may be forced only when there is surely none."""
+    world, thing, finalizers = inquiry.world, inquiry.thing, list(inquiry.state.finalizers)
+    place = thing.name if thing.kind.is_namespace else thing.namespace
+    kinds = [kind for kind in world.kinds if not kind.is_event and (kind.namespaced or not place)]
+    hidden = world.unseen(kinds, place)
+    look = Remedy(
+        "Check that the controller manager runs; restarting it makes it look again.", kubectl.describe(world, thing)
+    )
+    stale = [name for name in _REMAINS if (signal := thing.state.conditions.get(name)) and signal.value == "True"]
+    if stale:
+        words = "What its conditions name is no longer there. Its controller looks again within a minute or so."
+        return words, [thing.showing(name) for name in stale], [look]
+    seen = text.counted(len(kinds) - len(hidden), "kind")
+    words = f"Nothing that it waits for is left in the {seen} that Limbo can read." if finalizers else ""
+    checked = [Proof(f"checked: {blind_spots.listing(kind for kind in kinds if kind not in hidden) or 'no kind'}")]
+    is_empty = not (thing.kind.is_namespace and world.inside(place)) and thing.kind.key != CRD
+    is_sure = is_empty and not hidden and not world.unavailable_apis and "orphan" not in finalizers
+    return words, checked, [look, *(last_resorts(world, thing, finalizers) if is_sure else [])]
+
+
+def _started_at(operator: Operator) -> float:
+    return min((pod.facts.started_at or pod.state.created_at or 0.0 for pod in operator.checkup.pods), default=0.0)

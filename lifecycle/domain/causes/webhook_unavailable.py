@@ -1,0 +1,141 @@
+"""An admission or conversion webhook has no backend, so the writes or reads that a deletion needs are rejected."""
+
+from collections.abc import Iterable
+
+from lifecycle.domain import text
+from lifecycle.domain.captures import kind_of
+from lifecycle.domain.diagnosis import admission, kubectl, relations, sayings
+from lifecycle.domain.diagnosis.backends import Outage, outage_of
+from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
+from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Ref, Remedy, RootCause
+from lifecycle.domain.diagnosis.world import Thing, World
+from lifecycle.domain.facts import CRD, POD, WEBHOOK_KINDS, Hook
+from lifecycle.domain.kinds import Kind
+
+_PATCHING = "Patching finalizers will fail too."
+
+
+def in_its_way(inquiry: Inquiry) -> list[Blame]:
+    """Removing a finalizer is an update, and a kubelet's last word on a Pod is a delete."""
+    world, thing = inquiry.world, inquiry.thing
+    is_patched = inquiry.finalizers if thing.kind.is_namespace else thing.state.finalizers
+    operation = "UPDATE" if is_patched else "DELETE" if thing.kind.key == POD else ""
+    roots = rejecting(world, thing, operation) if operation else []
+    return [Blame(root, "rejected_by") for root in roots or unreadable(world, [thing.kind])]
+
+
+def in_conditions(inquiry: Inquiry) -> list[Blame]:
+    """A Namespace and a CRD tell in their conditions what stopped the removal of their contents."""
+    world, thing = inquiry.world, inquiry.thing
+    if not thing.kind.is_namespace and thing.kind.key != CRD:
+        return []
+    roots = [
+        root
+        for name, signal in thing.state.conditions.items()
+        if signal.value == "True"
+        for part in signal.message.split(", ") + [signal.message]  # noqa: RUF005
+        if (root := _named_in(world, sayings.unescaped(part), thing.showing(name)))
+    ]
+    if thing.kind.key == CRD and (kind := relations.defined_by(world, thing)):
+        roots += unreadable(world, [kind])
+    return [Blame(root, "rejected_by") for root in {root.grouping: root for root in roots}.values()]
+
+
+def in_error(inquiry: Inquiry) -> list[Blame]:
+    roots = (_named_in(inquiry.world, said, inquiry.cite(run)) for run, said in inquiry.said)
+    return [Blame(root, "rejected_by") for root in filter(None, roots)][:1]
+
+
+def rejecting(world: World, thing: Thing, operation: str) -> list[RootCause]:
+    roots = []
+    for configuration, hook in admission.gates(world, thing, operation):
+        if outage := outage_of(world, hook.service):
+            words = f"webhook {hook.name} must approve each {operation} of {thing.kind.qualified}"
+            roots.append(_of_admission(world, configuration, hook, outage, configuration.proof(words)))
+    return list({root.grouping: root for root in roots}.values())
+
+
+def unreadable(world: World, kinds: Iterable[Kind]) -> list[RootCause]:
+    """Those of the kinds that Limbo itself cannot list, for want of their conversion."""
+    roots: list[RootCause] = []
+    for kind in kinds:
+        reason = world.blindness(kind)
+        definition = relations.definition_of(world, kind) if reason else None
+        is_dead = definition and definition.facts.converts and outage_of(world, definition.facts.service)
+        if sayings.unconverted_kind(reason) or (is_dead and "HTTP 403" not in reason and "HTTP" in reason):
+            proof = Proof(f"listing {kind.qualified} fails: {text.gist(reason, 400)}")
+            roots += filter(None, [_of_conversion(world, kind.key, proof)])
+    return roots
+
+
+def _named_in(world: World, said: str, proof: Proof) -> RootCause | None:
+    if key := sayings.unconverted_kind(said):
+        return _of_conversion(world, key, proof)
+    if not (name := sayings.unreachable_webhook(said)):
+        return None
+    for configuration in admission.configurations(world):
+        for hook in configuration.facts.hooks:
+            if hook.name == name and not hook.is_optional:
+                return _of_admission(world, configuration, hook, outage_of(world, hook.service), proof, is_told=True)
+    if all(world.sees(key) for key in WEBHOOK_KINDS) and all(
+        item.state.facts for item in admission.configurations(world)
+    ):
+        return None  # it has been removed since
+    listing = kubectl.command(world, "", "get", "validatingwebhookconfigurations,mutatingwebhookconfigurations")
+    return RootCause(
+        Cause.WEBHOOK_UNAVAILABLE,
+        Ref(None, WEBHOOK_KINDS[0][0], "Webhook", "", name),
+        f"Webhook {name} cannot be called, and Limbo cannot read its configuration. {_PATCHING}",
+        Confidence.MEDIUM,
+        [proof],
+        [Remedy(f"Find the configuration that has webhook {name}, and repair its backend.", listing)],
+    )
+
+
+def _of_admission(
+    world: World, configuration: Thing, hook: Hook, outage: Outage | None, proof: Proof, *, is_told: bool = False
+) -> RootCause:
+    is_sure = outage is not None and (is_told or not hook.is_conditional)
+    look = Remedy(f"Repair the backend of webhook {hook.name}.", kubectl.describe(world, configuration))
+    remove = Remedy(
+        "If its product was uninstalled, delete the configuration. Nothing is then checked by its webhooks.",
+        kubectl.on(world, configuration, "delete"),
+        last_resort=not (outage and outage.is_uninstalled),
+    )
+    why = f"has no backend ({outage.words})" if outage else "cannot be reached"
+    return RootCause(
+        Cause.WEBHOOK_UNAVAILABLE,
+        configuration.ref,
+        f"Writes are rejected by webhook {hook.name} of {configuration}, which {why}. {_PATCHING}",
+        Confidence.HIGH if is_sure else Confidence.MEDIUM,
+        [proof, *(outage.evidence if outage else [])],
+        [*(outage.repairs(world) if outage else [look]), remove],
+    )
+
+
+def _of_conversion(world: World, key: tuple[str, str], proof: Proof) -> RootCause | None:
+    kind = world.kind(key) or kind_of(f"{key[0]}/v1", key[1], namespaced=True)
+    definition = relations.definition_of(world, kind)
+    if (definition and definition.state.facts and not definition.facts.converts) or (
+        world.kind(key) and world.lacks(CRD, "", kind.qualified)
+    ):
+        return None  # it has been mended since
+    outage = outage_of(world, definition.facts.service) if definition else None
+    target = f"customresourcedefinitions.apiextensions.k8s.io/{kind.qualified}"
+    look = kubectl.command(world, "", "get", target, "-o", "jsonpath={.spec.conversion}")
+    no_conversion = kubectl.compact({"spec": {"conversion": {"strategy": "None", "webhook": None}}})
+    switch_off = Remedy(
+        "Switch conversion off. Every object of the kind is then served unconverted, and a write can drop its fields.",
+        kubectl.command(world, "", "patch", target, "--type=merge", "-p", no_conversion),
+        last_resort=True,
+    )
+    repairs = outage.repairs(world) if outage else []
+    why = f"has no backend ({outage.words})" if outage else "fails"
+    return RootCause(
+        Cause.WEBHOOK_UNAVAILABLE,
+        definition.ref if definition else Ref(None, *CRD, "", kind.qualified),
+        f"{kind.qualified} cannot be read or deleted, as their conversion webhook {why}.",
+        Confidence.HIGH if outage else Confidence.MEDIUM,
+        [proof, *(outage.evidence if outage else [])],
+        [*(repairs or [Remedy("Restore the conversion webhook, and let the objects finish.", look)]), switch_off],
+    )

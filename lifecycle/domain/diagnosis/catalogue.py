@@ -1,0 +1,25 @@
+"""What well-known finalizers are for. It adds words to a diagnosis, and decides nothing."""
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+import msgspec
+
+
+class Known(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    name: str  # `*` stands for any text
+    purpose: str = ""  # continues "It waits for"
+    leaks: str = ""  # a whole clause: what happens if it is forced
+
+
+class Catalogue:
+    def __init__(self, known: Sequence[Known] = ()) -> None:
+        """Where several fit, the first is taken."""
+        self._known = known
+        self._found: dict[str, Known] = {}
+
+    def about(self, finalizer: str) -> Known:
+        if finalizer not in self._found:
+            fitting = (item for item in self._known if fnmatchcase(finalizer, item.name))
+            self._found[finalizer] = next(fitting, Known(finalizer))
+        return self._found[finalizer]

@@ -1,0 +1,28 @@
+"""The last resort: removing a finalizer in its controller's place."""
+
+from collections.abc import Collection
+
+from lifecycle.domain.diagnosis import kubectl
+from lifecycle.domain.diagnosis.verdicts import Remedy
+from lifecycle.domain.diagnosis.world import Thing, World
+
+_MOST = 4
+_UNKNOWN_LEAK = "whatever its controller made for this object outside the cluster stays behind"
+
+
+def last_resorts(world: World, thing: Thing, finalizers: Collection[str], caveat: str = "") -> list[Remedy]:
+    """One for each finalizer, the highest index first, so that they work in the order given."""
+    if not thing.uid or not thing.is_deleting:
+        return []
+    in_spec = thing.facts.spec_finalizers or (("kubernetes",) if thing.kind.is_namespace else ())
+    remedies = []
+    for index, name in reversed(list(enumerate(thing.state.finalizers))):
+        if name in finalizers:
+            if name in in_spec:
+                command = kubectl.finalize(world, thing, name)
+            else:
+                command = kubectl.remove_item(world, thing, f"/metadata/finalizers/{index}", "", name)
+            leak = world.catalogue.about(name).leaks or _UNKNOWN_LEAK
+            summary = f"Remove finalizer {name} from {thing}. Its work is then skipped: {leak}. {caveat}"
+            remedies.append(Remedy(summary.rstrip(), command, last_resort=True))
+    return remedies[:_MOST]

@@ -1,0 +1,65 @@
+"""Plays a deletion ahead: what would go with it, and what would get stuck."""
+
+from collections import Counter
+
+import msgspec
+
+from lifecycle.domain import text
+from lifecycle.domain.causes import in_use
+from lifecycle.domain.diagnosis import access, blind_spots, omens
+from lifecycle.domain.diagnosis.access import Caller
+from lifecycle.domain.diagnosis.phrasing import census
+from lifecycle.domain.diagnosis.reach import Reach
+from lifecycle.domain.diagnosis.verdicts import RootCause, merged
+from lifecycle.domain.diagnosis.walk import MOST_CAUSES
+from lifecycle.domain.diagnosis.world import Thing, World
+
+
+class Preflight(msgspec.Struct, frozen=True):
+    summary: str
+    would_delete: dict[str, int] = {}
+    would_block: list[RootCause] = []
+    warnings: list[str] = []
+    unchecked: list[str] = []
+
+
+def preflight(world: World, thing: Thing, caller: Caller | None) -> Preflight:
+    if not thing.exists:
+        return Preflight(f"{thing} is gone already.")
+    reach = Reach(world, thing)
+    blockers = merged([root for omen in omens.OMENS for root in omen(reach)])
+    unread = blind_spots.unread(world, thing.name if thing.kind.is_namespace else thing.namespace)
+    if blockers:
+        verdict = f"Deleting {thing} would leave something stuck. {blockers[0].summary}"
+    else:
+        verdict = f"Nothing {'that Limbo could read ' if unread else ''}is seen to block the deletion of {thing}."
+    return Preflight(
+        verdict,
+        _counts(reach.things),
+        blockers[:MOST_CAUSES],
+        [*access.losses(reach, caller), *_erasures(reach)],
+        [*unread, *_unserved(reach)],
+    )
+
+
+def _counts(things: list[Thing]) -> dict[str, int]:
+    """By kind. Where two groups have a kind of one name, each but the core one is written `Kind.group`."""
+    counts = Counter(thing.kind for thing in things)
+    names = Counter(kind.name for kind in counts)
+    return {
+        f"{kind.name}.{kind.group}" if names[kind.name] > 1 and kind.group else kind.name: count
+        for kind, count in sorted(counts.items(), key=lambda item: (-item[1], item[0].name))
+    }
+
+
+def _erasures(reach: Reach) -> list[str]:
+    volumes = [volume for thing in reach.things if (volume := in_use.erased_with(reach.world, thing))]
+    return [f"Reclaim policy Delete would erase the data of {census(volumes)}."] if volumes else []
+
+
+def _unserved(reach: Reach) -> list[str]:
+    """A controller that cannot be found may run outside the cluster, so that is no blocker."""
+    names = sorted({name for _, name, operator, _ in reach.finalizers if operator is None})
+    return (
+        [f"whether a controller serves {text.enumeration(names, 6)}: no workload could be tied to it"] if names else []
+    )

@@ -1,0 +1,51 @@
+"""The keys under which an object is found from the other end: by its owner, or by what it names.
+
+They are stored, so a key's form must not change.
+"""
+
+from lifecycle.domain.facts import Address
+from lifecycle.domain.state import State
+
+STANDALONE = "standalone"  # Pods that no workload runs
+
+
+def owned_by(uid: str) -> str:
+    return f"o:{uid}"
+
+
+def refers_to(kind: str, name: str) -> str:
+    """`kind` is empty for a reference that does not give it."""
+    return f"r:{kind}:{name}"
+
+
+def may_name(digest: bytes) -> str:
+    return f"h:{digest.hex()}"
+
+
+def served_by(service: Address) -> str:
+    return f"s:{service.namespace}/{service.name}"
+
+
+def writes_group(group: str) -> str:
+    return f"w:{group}"
+
+
+def binds(subject: Address) -> str:
+    return f"b:{subject.kind}:{subject.namespace}/{subject.name}"
+
+
+def links_of(state: State) -> set[str]:
+    keys = {owned_by(owner.uid) for owner in state.owners}
+    keys.update(refers_to(reference.kind, reference.name) for reference in state.references)
+    keys.update(map(may_name, state.possible_references.values()))
+    if facts := state.facts:
+        keys.update(writes_group(written.partition(".")[2]) for written in facts.writes)
+        keys.update(map(binds, facts.subjects))
+        keys.update(
+            served_by(service) for service in (facts.service, *(hook.service for hook in facts.hooks)) if service
+        )
+        if facts.role:
+            keys.add(refers_to(facts.role.kind, facts.role.name))
+        if facts.is_standalone:
+            keys.add(STANDALONE)
+    return {key.replace("\x00", "") for key in keys}

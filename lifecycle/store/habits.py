@@ -1,0 +1,89 @@
+"""Keeps how long each finalizer held, and answers with what is usual."""
+
+from collections.abc import Collection
+
+from django.db.models import Q
+
+from lifecycle.domain import habits, links
+from lifecycle.domain.facts import CRD
+from lifecycle.domain.habits import WHOLE, Habit
+from lifecycle.domain.kinds import Kind
+from lifecycle.domain.rules.stuck_deletion import StuckDeletion
+from lifecycle.domain.state import State
+from lifecycle.store.models import Hold, Resource
+from lifecycle.store.rows import Tracked
+from lifecycle.store.sql import select, write
+
+
+def save_holds(resources: Collection[Tracked]) -> None:
+    ended = {
+        item: found
+        for item in resources
+        if item.state and (found := habits.holds_in(item.state, item.entries.values()))
+    }
+    sql = (
+        "SELECT resource_id, COALESCE(NULLIF(named_cause, ''), cause, 'unknown') FROM limbo_anomaly"
+        ' LEFT JOIN limbo_incident ON "key" = incident WHERE rule = %s AND resource_id IN ({})'
+    )
+    causes = dict(select(sql, [item.id for item in ended], StuckDeletion.name))
+    write(
+        "INSERT INTO limbo_hold (resource_id, kind_id, finalizer, seconds, ended_at, course)"
+        " SELECT id, kind_id, %s, %s, %s, %s FROM limbo_resource WHERE id = %s ON CONFLICT DO NOTHING",
+        [
+            (finalizer, *times, habits.course_of(item.state, causes.get(item.id)).value, item.id)
+            for item, found in ended.items()
+            if item.state
+            for finalizer, times in found.items()
+        ],
+    )
+
+
+class Habits:
+    """Serves one transaction or one diagnosis, and asks for each kind and finalizer once."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[int, tuple[str, str], str], Habit | None] = {}
+        self._awaited: dict[int, list[tuple[str, str]]] = {}
+
+    def of(self, cluster_id: int, resource: Tracked, kind: Kind, state: State) -> list[Habit | None]:
+        """Its own, and those of the kinds that it waits for: a namespace is as slow as the database in it."""
+        found = [self.of_finalizer(cluster_id, kind.key, name) for name in state.finalizers or [WHOLE]]
+        if resource.id not in self._awaited:
+            self._awaited[resource.id] = _awaited(cluster_id, resource, kind, state)
+        theirs = (self.of_finalizer(cluster_id, key, WHOLE) for key in self._awaited[resource.id])
+        return [
+            *found,
+            *(habit for habit in theirs if habit and habit.threshold(StuckDeletion.after) > StuckDeletion.after),
+        ]
+
+    def of_finalizer(self, cluster_id: int, key: tuple[str, str], finalizer: str) -> Habit | None:
+        if (cluster_id, key, finalizer) not in self._found:
+            sql = (
+                "SELECT seconds, ended_at, course FROM limbo_hold WHERE kind_id = (SELECT id FROM limbo_kind"
+                " WHERE cluster_id = %s AND api_group = %s AND name = %s) AND course != %s AND finalizer = {}"
+                f" ORDER BY ended_at DESC LIMIT {habits.REMEMBERED}"
+            )
+            holds = [
+                habits.Hold(*row) for row in select(sql, [finalizer], cluster_id, *key, habits.Course.TROUBLED.value)
+            ]
+            self._found[cluster_id, key, finalizer] = habits.habit_of(finalizer, holds)
+        return self._found[cluster_id, key, finalizer]
+
+
+def last_prompt_release(kind_id: int, finalizer: str) -> float:
+    latest = Hold.objects.filter(kind_id=kind_id, finalizer=finalizer).order_by("-ended_at")[: habits.REMEMBERED]
+    return max((hold.ended_at - hold.seconds for hold in latest if hold.course == habits.Course.PROMPT), default=0.0)
+
+
+def _awaited(cluster_id: int, resource: Tracked, kind: Kind, state: State) -> list[tuple[str, str]]:
+    if kind.is_namespace:
+        tied = Q(namespace=resource.name)
+    elif kind.key == CRD:
+        tied = Q(kind__plural=resource.name.partition(".")[0], kind__group=resource.name.partition(".")[2])
+    elif "foregroundDeletion" in state.finalizers:
+        tied = Q(links__key=links.owned_by(resource.uid))
+    else:
+        return []
+    since = state.deletion.requested_at if state.deletion else 0.0
+    going = Resource.objects.filter(tied, kind__cluster_id=cluster_id, deletion_requested_at__isnull=False)
+    return list(going.exclude(deleted_at__lt=since).values_list("kind__group", "kind__name").distinct())

@@ -1,0 +1,50 @@
+"""Reads the end of each controller's log once, for a command that reads the cluster once."""
+
+import asyncio
+from contextlib import suppress
+from functools import partial
+
+from lifecycle.domain.controllers import MAX_CONTAINERS, Pod, choose, containers_of
+from lifecycle.domain.logs.positions import LogNews, StreamState
+from lifecycle.sources.client import ClusterClient
+from lifecycle.sources.errors import SourceError
+from lifecycle.sources.pod_logs import ContainerLog, read_pod, trouble
+from lifecycle.store import controllers, log_streams
+from lifecycle.workers.scout import Scout
+from lifecycle.workers.writer import Writer
+
+PATIENCE = 2.0  # the kubelet of a dead Node never answers
+
+
+async def read_recent_logs(client: ClusterClient, cluster_id: int, writer: Writer) -> None:
+    most = client.target.max_log_pods
+    if not most or not await writer.look(partial(controllers.are_awaited, cluster_id)):
+        return
+    pods = await Scout(client, cluster_id, writer).look()
+    with suppress(TimeoutError):
+        async with asyncio.timeout(PATIENCE):
+            await asyncio.gather(
+                *(_read(client, cluster_id, writer, pods[uid]) for uid in choose(pods.values(), (), most))
+            )
+
+
+async def _read(client: ClusterClient, cluster_id: int, writer: Writer, pod: Pod) -> None:
+    async def read_container(container: str, restarts: int) -> None:
+        show = partial(log_streams.show, cluster_id, pod, container)
+        stream = await writer.call(partial(show, StreamState.WAITING, f"no answer within {PATIENCE:g} s"))
+
+        async def deliver(news: LogNews) -> None:
+            await writer.store(partial(log_streams.save, stream, news))
+
+        async def tell(state: StreamState, error: str) -> None:
+            await writer.call(partial(show, state, error))
+
+        await ContainerLog(client, pod, container, None, deliver, tell).read_once(restarts)
+
+    try:
+        containers = containers_of(await read_pod(client, pod) or {})
+    except SourceError as error:
+        await writer.call(partial(log_streams.show, cluster_id, pod, "", trouble(client, error, 1)[0], str(error)))
+        return
+    names = [pod.container] if pod.container else list(containers)[:MAX_CONTAINERS]
+    await asyncio.gather(*(read_container(name, containers.get(name, 0)) for name in names))
