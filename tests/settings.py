@@ -12,3 +12,5 @@ os.environ["LIMBO_DATA_DIR"] = tempfile.mkdtemp(prefix="limbo-tests-")
 atexit.register(shutil.rmtree, os.environ["LIMBO_DATA_DIR"], ignore_errors=True)
 
 from lifecycle.project.settings import *  # noqa: E402, F403
+
+SECRET_KEY = "a key for tests"

@@ -1,16 +1,19 @@
 """Runs diagnoses against the store, and sorts stuck objects into incidents by their root causes."""
 
+import logging
 import secrets
 import time
 from collections import Counter, defaultdict
 
 import msgspec
+from django.db import Error as DatabaseError
 from django.db.models import QuerySet
 
 from lifecycle.domain.diagnosis import walk
 from lifecycle.domain.diagnosis.access import Caller
 from lifecycle.domain.diagnosis.preflight import Preflight, preflight
-from lifecycle.domain.diagnosis.verdicts import Diagnosis, RootCause
+from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Diagnosis, RootCause
+from lifecycle.domain.diagnosis.world import Thing
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion
 from lifecycle.sources.catalogue import catalogue
 from lifecycle.store import coverage
@@ -18,6 +21,8 @@ from lifecycle.store.models import Anomaly, Cluster, Incident, Resource
 from lifecycle.store.sql import select, write
 from lifecycle.store.transactions import announce, writing
 from lifecycle.store.world import RecordedWorld
+
+logger = logging.getLogger(__name__)
 
 _AGAIN = 2.0
 _REST = 25  # a round that took a second is not repeated for this many
@@ -85,7 +90,7 @@ def regroup(cluster: Cluster, *, only_new: bool = False) -> None:
     roots: dict[str, RootCause] = {}
     members: dict[str, list[int]] = defaultdict(list)
     for thing in things:
-        root = walk.root_causes(world, thing)[0]
+        root = _first_cause(world, thing)
         members[root.grouping].append(thing.id)
         # It is told as it is for the object that it holds directly, and of those for the oldest.
         if root.grouping not in roots or root.rank[:2] < roots[root.grouping].rank[:2]:
@@ -94,6 +99,18 @@ def regroup(cluster: Cluster, *, only_new: bool = False) -> None:
         Cluster.objects.select_for_update().get(id=cluster.id)  # one worker at a time
         if _save(anomalies, roots, members, keeps_words=only_new):
             announce("incidents")
+
+
+def _first_cause(world: RecordedWorld, thing: Thing) -> RootCause:
+    """A fault of ours must not keep an object from being shown as stuck, nor hold up the others."""
+    try:
+        return walk.root_causes(world, thing)[0]
+    except DatabaseError:
+        raise
+    except Exception:
+        world.once("logged", lambda: logger.exception("cannot diagnose %s", thing))
+        summary = f"{thing} is stuck, and Limbo failed to diagnose it; its log has the error."
+        return RootCause(Cause.UNKNOWN, thing.ref, summary, Confidence.LOW, [], [], "undiagnosed")
 
 
 def _save(

@@ -1,3 +1,5 @@
+import atexit
+import gc
 import signal
 import sys
 
@@ -27,6 +29,9 @@ def limbo() -> None:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was started is stopped
+    # By default, a sixth of a short command's time goes to searching what it has imported for garbage.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     try:
         sys.exit(limbo(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -1,6 +1,5 @@
 """Reads clusters once into a store that is thrown away, for the commands that need no server."""
 
-import gc
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -42,7 +41,6 @@ def read_once(
     home: str | None = None,
 ) -> Iterator[Survey]:
     """`home` is tried for the kinds that may not be read everywhere."""
-    gc.disable()  # the process is about to end, and collecting would take a tenth of its time
     from lifecycle.project import planning
     from lifecycle.project.config import load_config
     from lifecycle.project.data_folder import DataFolder
@@ -62,9 +60,6 @@ def read_once(
         from lifecycle.workers.survey import survey
 
         schema.create_scratch()
-        gc.freeze()
-        gc.enable()
-        gc.set_threshold(50_000)
         survey(Plan("one read", targets, planning.chosen_rules(config, stuck_after), Pace(lists_only=True)))
         for target in targets:
             # Another kubeconfig can have a context of the same name.

@@ -1,7 +1,7 @@
 """Answers a diagnosis from the record. Each resource is read once, so one `RecordedWorld` is one moment."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -49,6 +49,7 @@ class RecordedWorld(World):
         self._things: dict[int, Thing] = {}
         self._named: dict[tuple[str, str], list[Thing]] = {}
         self._linked: dict[tuple[str, bool], list[Thing]] = {}
+        self._notes: dict[int, list[entries.Entry]] = {}
         self._habits = habits.Habits()
 
     def things(self, ids: Sequence[int]) -> list[Thing]:
@@ -84,6 +85,13 @@ class RecordedWorld(World):
             ):
                 self._named[namespace, thing.name].append(thing)
         return [thing for namespace in namespaces for name in names for thing in self._named[namespace, name]]
+
+    def anywhere(self, kind: Kind, name: str) -> list[Thing]:
+        sql = f"SELECT {_COLUMNS} FROM limbo_resource r WHERE r.kind_id + 0 = %s AND r.name = {{}}"
+        sql += " ORDER BY r.id DESC LIMIT 20"
+        return self.once(
+            ("anywhere", kind.key, name), lambda: self._read(select(sql, [name], self._kind_ids.get(kind.key, 0)))
+        )
 
     def of_kinds(self, keys: Collection[Key], *, gone: bool = False) -> list[Thing]:
         def look() -> list[Thing]:
@@ -131,8 +139,11 @@ class RecordedWorld(World):
 
         return self.once(("entry", thing.id, seq), look)
 
-    def notes(self, thing: Thing) -> list[entries.Entry]:
-        return self.once(("notes", thing.id), lambda: histories.latest_notes([thing.id])[thing.id])
+    def notes(self, things: Sequence[Thing]) -> Mapping[int, list[entries.Entry]]:
+        wanted = [thing.id for thing in things if thing.id not in self._notes]
+        found = histories.latest_notes(wanted)
+        self._notes |= {id: found[id] for id in wanted}
+        return self._notes
 
     def habit(self, kind: Kind, finalizer: str) -> Habit | None:
         return self._habits.of_finalizer(self._cluster.id, kind.key, finalizer)

@@ -1,5 +1,6 @@
 import pytest
 
+from lifecycle.analysis.diagnosing import Rounds
 from tests.support.recording import Worker, resource_of
 from tests.support.story import NODE, START, story
 

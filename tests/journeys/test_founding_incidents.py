@@ -161,6 +161,22 @@ def test_being_held_on_purpose_is_waiting_and_ends_with_no_leak(played, cast):
     assert anomalies["stuck_deletion"]["state"] == "resolved"
 
 
+@pytest.mark.parametrize(
+    ("incident", "cause"),
+    [
+        (pending_change, "controller_error"),
+        (throwing_finalizer, "controller_error"),
+        (held_by_dependents, "dependents"),
+    ],
+)
+def test_each_stuck_one_was_put_in_an_incident_with_its_cause(played, incident, cause):
+    for cast in (incident.CAST, CASTS[incident]):
+        found = [
+            item for item in played.items("incidents") if cast.name in [held["name"] for held in item["resources"]]
+        ]
+        assert [item["cause"] for item in found] == [cause]
+
+
 def test_a_leak_is_acknowledged_in_the_browser(played, page):
     leak = about(played, CASTS[ignored_error])[2]["released_while_failing"]
     page.goto(f"{played.url}/resources/{leak['resource']['id']}")

@@ -27,7 +27,7 @@ def test_an_open_page_shows_a_stuck_object_and_a_ready_flip_as_they_happen(page,
     open_live(page, limbo.url)
     held.set_ready("False", "Failed", MARKUP)
     held.delete()
-    incident = page.locator("article", has_text=f"Widget {namespace}/orders is stuck")
+    incident = page.locator("article", has_text=f"Widget {namespace}/orders")
     expect(incident).to_contain_text(MARKUP)
     assert page.locator("main img, main script, main b").count() == 0
 

@@ -8,6 +8,7 @@ from django.db import connection
 from lifecycle.analysis.rebuilding import Rebuilder
 from lifecycle.domain.entries import SpecChanged
 from lifecycle.domain.errors import LimboError
+from lifecycle.domain.links import links_of
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import captures, schema
 from lifecycle.store.models import Capture, Cluster, Resource
@@ -50,7 +51,9 @@ def test_a_store_in_each_format_opens_whole(file, empty_store, client):
         now = client.get(route).json()["items"]
         assert [{key: item[key] for key in old} for item, old in zip(now, then, strict=True)] == then
     for resource in Resource.objects.all():
-        assert client.get(f"/resources/{resource.id}").status_code == 200
+        for path in ("/resources/{}", "/api/v1/resources/{}/diagnosis", "/api/v1/resources/{}/preflight"):
+            assert client.get(path.format(resource.id)).status_code == 200
+        assert set(resource.links.values_list("key", flat=True)) == links_of(resource.state)
     for name in Capture.objects.values_list("kind__cluster__name", flat=True).distinct():
         before = shown(name)
         Rebuilder(cluster := Cluster.objects.get(name=name), enabled_rules({}), print).rebuild(

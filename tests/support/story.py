@@ -4,6 +4,8 @@ import copy
 import itertools
 import json
 
+from django.conf import settings
+
 from lifecycle.domain import phrases
 from lifecycle.domain.entries import ErrorSource
 from lifecycle.domain.fingerprints import fingerprint
@@ -23,7 +25,7 @@ WIDGET = Kind("example.test", "Widget", "v1", "widgets", True, ("wd",))
 POD = Kind("", "Pod", "v1", "pods", True, ("po",))
 NODE = Kind("", "Node", "v1", "nodes", False)
 NAMESPACE = Kind("", "Namespace", "v1", "namespaces", False, ("ns",))
-HASHER = SpecHasher("a key for tests")
+HASHER = SpecHasher(settings.SECRET_KEY)
 START = 1_790_000_000.0
 CLEANUP = "example.test/cleanup"
 

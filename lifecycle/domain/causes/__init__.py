@@ -36,7 +36,7 @@ STATEMENTS: list[Probe] = [
     controller_absent.down,
     webhook_unavailable.in_error,
     api_unavailable.in_error,
-    controller_error.deadlocked,
+    controller_error.refused_by_kubernetes,
     missing_dependency.in_error,
     dependents.in_error,
     controller_error.failing,

@@ -55,7 +55,7 @@ def _refused(inquiry: Inquiry) -> list[Blame]:
         Cause.CONTROLLER_ERROR,
         namespace.ref,
         f"The namespace controller cannot delete the contents of {namespace}: {text.gist(said, 400)}.",
-        Confidence.HIGH,
+        Confidence.HIGH if policy else Confidence.MEDIUM,
         [namespace.showing(_FAILURE)],
         [Remedy(step, kubectl.describe(world, namespace))],
         pattern=f"kubernetes {policy}" if policy else "",

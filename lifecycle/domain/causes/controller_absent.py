@@ -60,6 +60,9 @@ def nowhere(inquiry: Inquiry) -> list[Blame]:
     if any(found.runs for found in relatives) and inquiry.waited < _FAIR_CHANCE:
         return []
     silence = world.now - (heard or inquiry.deletion.requested_at)
+    # What Limbo cannot read could be what it waits for.
+    is_doubtful = inquiry.waited < _FAIR_CHANCE or any(found.runs for found in relatives)
+    is_doubtful |= any(kind.is_custom for kind in world.unseen(world.kinds, thing.namespace))
     evidence = [
         *inquiry.background(finalizers),
         Proof("no Deployment, StatefulSet, DaemonSet or lone Pod fits it by name or by role"),
@@ -74,9 +77,7 @@ def nowhere(inquiry: Inquiry) -> list[Blame]:
         thing.ref,
         f"The controller of {named(finalizers)} appears to be gone: none was found, and nothing has"
         f" answered the deletion of {thing}.",
-        Confidence.LOW
-        if inquiry.waited < _FAIR_CHANCE or any(found.runs for found in relatives)
-        else Confidence.MEDIUM,
+        Confidence.LOW if is_doubtful else Confidence.MEDIUM,
         evidence,
         [install, *last_resorts(world, thing, finalizers)],
         inquiry.pattern(None, finalizers),

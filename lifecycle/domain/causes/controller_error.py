@@ -6,20 +6,20 @@ from lifecycle.domain.diagnosis.forcing import last_resorts
 from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
 from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy, RootCause
 from lifecycle.domain.diagnosis.workloads import restart
-from lifecycle.domain.entries import EventNoted, SpecChanged
+from lifecycle.domain.entries import SpecChanged
 from lifecycle.domain.facts import POD
 from lifecycle.domain.rules.deleted_with_pending_change import refusal_of
 from lifecycle.domain.rules.failures import Failures
 from lifecycle.domain.runs import SILENCE
 from lifecycle.domain.state import Run
-from lifecycle.domain.times import format_duration, format_second, parse_time
+from lifecycle.domain.times import format_duration, format_second
 
 _BY_HAND = "Remove by hand what the controller made for it outside the cluster."
 _REPEATED = 3
 _PATIENCE = 900.0  # with an error that tends to pass
 
 
-def deadlocked(inquiry: Inquiry) -> list[Blame]:
+def refused_by_kubernetes(inquiry: Inquiry) -> list[Blame]:
     for run, said in inquiry.said:
         if namespace := sayings.closed_namespace(said):
             summary = (
@@ -28,6 +28,11 @@ def deadlocked(inquiry: Inquiry) -> list[Blame]:
             )
             steps = [Remedy(f"{_BY_HAND} Next time, delete such objects before their namespace.")]
             return [_blame(inquiry, run, summary, steps + _forcing(inquiry))]
+        if sayings.hits_a_budget(said):
+            summary = f"The cleanup of {inquiry.thing} cannot evict a Pod: {text.gist(run.message, 300)}."
+            step = "Make room under the PodDisruptionBudget: get its other Pods ready, or add a replica."
+            budgets = kubectl.command(inquiry.world, "", "get", "poddisruptionbudgets.policy", "-A")
+            return [_blame(inquiry, run, summary, [Remedy(step, budgets)])]
     return []
 
 
@@ -74,17 +79,14 @@ def never_releasing(inquiry: Inquiry) -> list[Blame]:
 
 def of_the_kubelet(inquiry: Inquiry) -> list[Blame]:
     world, pod = inquiry.world, inquiry.thing
-    for entry in reversed(world.notes(pod)) if pod.kind.key == POD and world.now > inquiry.deletion.deadline else ():
-        note = entry.change
-        assert isinstance(note, EventNoted)
-        is_since = (parse_time(note.last_at) or 0.0) >= inquiry.deletion.requested_at - 1
-        if note.warning and is_since and any(word in note.reason for word in ("Kill", "Unmount", "Stop")):
+    for seq, note in inquiry.notes if inquiry.awaits_its_kubelet and world.now > inquiry.deletion.deadline else ():
+        if note.warning and any(word in note.reason for word in ("Kill", "Unmount", "Stop")):
             root = RootCause(
                 Cause.CONTROLLER_ERROR,
                 pod.ref,
                 f"The kubelet on Node {pod.node} fails to stop {pod}: {text.gist(note.message, 300)}.",
                 Confidence.MEDIUM,
-                [pod.proof(f"Warning Event {note.reason}: {text.gist(note.message, 500)}", entry.seq)],
+                [pod.proof(f"Warning Event {note.reason}: {text.gist(note.message, 500)}", seq)],
                 [
                     Remedy(
                         "Look at the kubelet and the container runtime on that machine.", kubectl.describe(world, pod)
@@ -129,7 +131,8 @@ def _advice(inquiry: Inquiry, run: Run, said: str) -> tuple[str, list[Remedy]]:
         ]
     if sayings.is_protected(said):
         return "", [Remedy("If it is meant to go, switch off its deletion protection.", look), *force]
-    if sayings.misses_something(said):
+    # Forcing is harmless if the resource is gone, but leaks it if what is missing is something that cleanup reads.
+    if sayings.misses_something(said) and not sayings.speaks_of_an_input(said):
         step = "Confirm that what it reports as not found is the external resource itself, and is really gone."
         caveat = "That is probably harmless once you have confirmed that the resource is gone."
         return "What it tries to delete may be gone already.", [Remedy(step, look), *_forcing(inquiry, caveat)]

@@ -47,7 +47,15 @@ def in_error(inquiry: Inquiry) -> list[Lead]:
 
 
 def by_reference(inquiry: Inquiry) -> list[Lead]:
-    tied = _tied(inquiry.world, inquiry.thing) if inquiry.finalizers else []
+    if not inquiry.finalizers:
+        return []
+    for proof, said in inquiry.remarks:
+        if sayings.is_blocked(said) and (named := _named(inquiry.world, inquiry.thing, said)):
+            is_of_now = inquiry.was_noticed or inquiry.notes
+            return _leads(
+                inquiry, named, Confidence.HIGH if is_of_now else Confidence.MEDIUM, [proof, *inquiry.background()]
+            )
+    tied = _tied(inquiry.world, inquiry.thing)
     return _leads(inquiry, tied, Confidence.MEDIUM, inquiry.background())
 
 

@@ -49,10 +49,13 @@ def in_error(inquiry: Inquiry) -> list[Blame]:
 
 
 def by_reference(inquiry: Inquiry) -> list[Blame]:
-    """With no word from the controller. A namespace takes everything with it, so there this needs a live controller."""
+    """With no error to go by. A namespace takes everything with it, so there this needs a live controller."""
     world, thing = inquiry.world, inquiry.thing
-    if not inquiry.finalizers or (world.is_closing(thing.namespace) and not inquiry.running):
+    if not inquiry.finalizers or (world.is_closing(thing.namespace) and not (inquiry.running or inquiry.was_noticed)):
         return []
+    for proof, said in inquiry.remarks:
+        if found := named_in(world, thing, said):
+            return [_blame(inquiry, found[0], Confidence.MEDIUM, [proof])]
     for gone in relations.absent_references(world, thing):
         if is_input(gone.kind) and (gone.was or gone.kind.is_custom or inquiry.running):
             return [_blame(inquiry, gone, Confidence.MEDIUM if gone.was else Confidence.LOW, [], "probably ")]
@@ -123,7 +126,7 @@ def _by_the_api_server(
         or (not group and kinds[0].is_custom and sayings.is_from_outside(said))
     ):
         return None
-    return _verified(world, kinds[0], _places(thing, name, sayings.words(said)), name, Confidence.HIGH)
+    return _verified(world, kinds[0], _places(world, thing, name, sayings.words(said)), name, Confidence.HIGH)
 
 
 def _in_plain_words(world: World, thing: Thing, words: list[str]) -> tuple[Absent, Confidence] | None:
@@ -136,18 +139,21 @@ def _in_plain_words(world: World, thing: Thing, words: list[str]) -> tuple[Absen
             continue
         for distance, following in enumerate(words[index + 1 : index + 1 + _NEAR]):
             name = following.rpartition("/")[2]
-            found = _verified(world, kinds[0], _places(thing, name, [following]), name, Confidence.MEDIUM)
+            found = _verified(world, kinds[0], _places(world, thing, name, [following]), name, Confidence.MEDIUM)
             is_a_name = distance == 0 and name.islower() and not sayings.is_filler(name)
             if found and (found[0].was or is_a_name):
                 return found[0], Confidence.HIGH if found[0].was else Confidence.MEDIUM
     return None
 
 
-def _places(thing: Thing, name: str, words: list[str]) -> list[str]:
+def _places(world: World, thing: Thing, name: str, words: list[str]) -> list[str]:
     """Where an object of that name would be, the likeliest first."""
     stated = [word.split("/")[-2] for word in words if word.endswith(f"/{name}")]
     stated += [following for word, following in pairwise(words) if word.lower() == "namespace"]
-    stated += [item.namespace for item in thing.state.references if item.name == name and item.namespace]
+    for holder in (thing, *(other for _, other in relations.referred(world, thing))):  # a provider's credentials, say
+        stated += filter(
+            None, (item.namespace or holder.namespace for item in holder.state.references if item.name == name)
+        )
     return list(dict.fromkeys([*stated, thing.namespace]))
 
 
@@ -157,6 +163,9 @@ def _verified(
     """None if it exists: the error is then old, or about something else."""
     places = places if kind.namespaced else [""]
     recorded = [found for place in places if (found := world.find(kind.key, place, name))]
+    if kind.namespaced and not recorded:  # a controller also reads from its own namespace, and errors do not say where
+        recorded = world.anywhere(kind, name)[:1]
+        recorded = [found for found in recorded if not found.exists or not any(places)]
     if any(found.exists for found in recorded):
         return None
     gone = Absent(kind, recorded[0].namespace if recorded else places[0], name, next(iter(recorded), None))

@@ -9,10 +9,7 @@ from lifecycle.domain.times import format_second
 
 
 def silent_node(inquiry: Inquiry) -> list[Blame]:
-    deletion = inquiry.deletion
-    # The kubelet confirms by deleting it again with no grace period.
-    is_unconfirmed = deletion.deadline > (deletion.stated_at or deletion.requested_at)
-    root = under(inquiry.world, inquiry.thing) if is_unconfirmed else None
+    root = under(inquiry.world, inquiry.thing) if inquiry.awaits_its_kubelet else None
     return [Blame(root, "runs_on")] if root else []
 
 
@@ -63,7 +60,7 @@ def _told_by_the_pod(world: World, pod: Thing) -> Proof | None:
         if signal.reason in ("NodeNotReady", "NodeLost", "DeletionByTaintManager"):
             return pod.showing(name)
     ready = pod.state.conditions.get("Ready")
-    for entry in world.notes(pod) if ready and ready.value != "True" else ():
+    for entry in world.notes([pod])[pod.id] if ready and ready.value != "True" else ():
         if getattr(entry.change, "reason", "") == "NodeNotReady":
             return pod.proof(f"{pod} has the Event NodeNotReady", entry.seq)
     return None

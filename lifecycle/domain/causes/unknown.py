@@ -7,7 +7,7 @@ from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
 from lifecycle.domain.diagnosis.operators import Operator
 from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy, RootCause
 from lifecycle.domain.diagnosis.workloads import restart
-from lifecycle.domain.facts import CRD, POD, WEBHOOK_KINDS
+from lifecycle.domain.facts import CRD, WEBHOOK_KINDS
 from lifecycle.domain.rules.stuck_deletion import held_by
 from lifecycle.domain.times import format_time
 
@@ -19,7 +19,7 @@ def nothing_found(inquiry: Inquiry) -> list[Blame]:
     summary = f"{thing} is stuck, {held_by(sorted(thing.state.finalizers))}."
     if inquiry.finalizers:
         words, checked, remedies = _of_a_controller(inquiry)
-    elif thing.kind.key == POD:
+    elif inquiry.awaits_its_kubelet:
         words, checked = (
             f"The kubelet on Node {thing.node} has not confirmed that it stopped." if thing.node else "",
             [],
@@ -33,6 +33,15 @@ def nothing_found(inquiry: Inquiry) -> list[Blame]:
     evidence = [*inquiry.background(list(thing.state.finalizers)), *checked]
     summary = f"{summary} {words or 'Nothing that Limbo can see says why.'}"
     return [Blame(RootCause(Cause.UNKNOWN, thing.ref, summary, Confidence.LOW, evidence, remedies, inquiry.pattern()))]
+
+
+def lost_track(inquiry: Inquiry) -> RootCause:
+    """It waits for others, and following them led only back to it, or too far."""
+    thing = inquiry.thing
+    summary = f"{thing} is stuck behind deletions that seem to wait for each other. Which is at fault is unknown."
+    look = Remedy("Look at what it refers to, and what refers to it.", kubectl.describe(inquiry.world, thing))
+    evidence = inquiry.background(list(thing.state.finalizers))
+    return RootCause(Cause.UNKNOWN, thing.ref, summary, Confidence.LOW, evidence, [look], f"{inquiry.pattern()} behind")
 
 
 def _of_a_controller(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:

@@ -11,13 +11,16 @@ from lifecycle.domain.diagnosis import sayings
 from lifecycle.domain.diagnosis.operators import ENOUGH, Operator, operator_of
 from lifecycle.domain.diagnosis.verdicts import Confidence, Proof, RootCause
 from lifecycle.domain.diagnosis.world import Thing, World
+from lifecycle.domain.entries import EventNoted
+from lifecycle.domain.facts import POD
 from lifecycle.domain.fingerprints import fingerprint
 from lifecycle.domain.habits import WHOLE, Habit
 from lifecycle.domain.phrases import ErrorClass
+from lifecycle.domain.polarity import Tone, condition_tone, phase_tone
 from lifecycle.domain.rules.base import Evidence
 from lifecycle.domain.rules.failures import Failures
 from lifecycle.domain.state import Run
-from lifecycle.domain.times import format_duration
+from lifecycle.domain.times import format_duration, parse_time
 
 _AT_WORK = re.compile(r"(?i)delet|terminat|destroy|finaliz|deprovision|drain|clean|remov|uninstall")
 
@@ -73,6 +76,38 @@ class Inquiry:
         return [(run, sayings.unescaped(run.message)) for run in self.complaints]
 
     @cached_property
+    def remarks(self) -> list[tuple[Proof, str]]:
+        """What its status and Events say that is no error, and may still name what it waits for."""
+        thing, found = self.thing, []
+        for name, signal in self.state.conditions.items() if thing.kind.is_custom else ():
+            if signal.message and condition_tone(thing.kind.key, name, signal.value, signal.reason) is not Tone.GOOD:
+                found.append((thing.showing(name), signal.message))
+        for path, signal in self.state.phases.items() if thing.kind.is_custom else ():
+            if signal.message and phase_tone(signal.value) is not Tone.GOOD:
+                found.append(
+                    (
+                        thing.proof(f"{path} is {signal.value}: {text.gist(signal.message, 500)}", signal.seq),
+                        signal.message,
+                    )
+                )
+        found += [
+            (thing.proof(f"Event {note.reason}: {text.gist(note.message, 500)}", seq), note.message)
+            for seq, note in self.notes[:3]
+        ]
+        return [(proof, sayings.unescaped(said)) for proof, said in found]
+
+    @cached_property
+    def notes(self) -> list[tuple[int, EventNoted]]:
+        """The Events since the request that are no reconcile errors, the newest first."""
+        notes = ((entry.seq, entry.change) for entry in reversed(self.world.notes([self.thing])[self.thing.id]))
+        since = self.deletion.requested_at - 1
+        return [
+            (seq, note)
+            for seq, note in notes
+            if isinstance(note, EventNoted) and (parse_time(note.last_at) or 0.0) >= since
+        ]
+
+    @cached_property
     def failure(self) -> Run | None:
         return next((run for run in self.complaints if run.is_failure), None)
 
@@ -87,6 +122,8 @@ class Inquiry:
     @cached_property
     def last_change(self) -> float:
         """When its status last turned since the request, or 0."""
+        if not self.thing.kind.is_custom:  # Kubernetes writes that status, and not the finalizer's controller
+            return 0.0
         signals = [*self.state.conditions.values(), *self.state.phases.values()]
         newest = max((signal.seq for signal in signals), default=0)
         entry = self.world.entry(self.thing, newest) if newest > self.deletion.seq else None
@@ -99,18 +136,20 @@ class Inquiry:
     @cached_property
     def doing(self) -> Proof | None:
         """A status that says that the deletion is being worked on."""
+        if not self.thing.kind.is_custom:
+            return None
         for name, signal in self.state.conditions.items():
             if _AT_WORK.search(signal.reason) or (_AT_WORK.match(name) and signal.value == "True"):
                 return self.thing.showing(name)
         for path, signal in self.state.phases.items():
-            if _AT_WORK.search(signal.value) and not self.thing.kind.is_namespace:
+            if _AT_WORK.search(signal.value):
                 return self.thing.proof(f"{path} is {signal.value}", signal.seq)
         return None
 
     @cached_property
     def was_noticed(self) -> bool:
         """The request raises the generation, so a status that has caught up was written after it."""
-        has_caught_up = 1 < self.state.generation == self.state.observed_generation
+        has_caught_up = self.thing.kind.is_custom and 1 < self.state.generation == self.state.observed_generation
         return bool(self.last_heard or self.doing or has_caught_up or self.last_change)
 
     @cached_property
@@ -121,6 +160,12 @@ class Inquiry:
     @cached_property
     def running(self) -> Operator | None:
         return next((operator for operator in self.operators.values() if operator.runs), None)
+
+    @property
+    def awaits_its_kubelet(self) -> bool:
+        """The kubelet confirms by deleting the Pod again, with no grace period."""
+        deletion = self.deletion
+        return self.thing.kind.key == POD and deletion.deadline > (deletion.stated_at or deletion.requested_at)
 
     @cached_property
     def habit(self) -> Habit | None:

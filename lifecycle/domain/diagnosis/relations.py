@@ -81,7 +81,9 @@ def reference_to(world: World, holder: Thing, target: Thing) -> Reference | None
     ):
         digest = world.hasher.digest(target.name.encode())
         for field, value in holder.state.possible_references.items():
-            if value == digest and target.kind in kinds_meant(world, field.removesuffix("Name"), holder.kind):
+            if value == digest and target.kind in kinds_meant(
+                world, field.removesuffix("Name").removesuffix("Ref"), holder.kind
+            ):
                 return Reference(f"spec.{field}", target.name, target.kind.name)
     return None
 

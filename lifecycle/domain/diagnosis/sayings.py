@@ -18,6 +18,8 @@ _FROM_OUTSIDE = re.compile(
     r"|sqlstate|\bpq:"
 )
 _NO_HOST = re.compile(r"(?i)no such (?:host|file)|missing (?:permission|credential|required|scope|access)")
+_INPUT = re.compile(r"(?i)secret|config|credential|account|provider|referenc|token|issuer|\bkey\b|no matches for")
+_BUDGET = re.compile(r"(?i)disruption ?budget|\bpdbs?\b")
 _DENIED = re.compile(r"(?i)\b40[13]\b|denied|forbidden|unauthori[sz]ed|not authori[sz]ed|permission")
 _PERMISSION = re.compile(r"(?:perform:? |[Pp]ermission ['\"]|action ['\"])([A-Za-z][\w-]{1,60}[:./][\w./:*-]{2,120}\w)")
 _KUBERNETES_PERMISSION = re.compile(r'cannot (\w{1,20}) resource "([\w/-]{1,100})"')
@@ -25,7 +27,7 @@ _NOT_EMPTY = re.compile(r"(?i)not ?empty|still contains|has (?:objects|data|cont
 _PROTECTED = re.compile(r"(?i)(?:deletion|delete|termination)[ _-]?protect|prevent_destroy")
 _PASSING = re.compile(r"(?i)\b(?:429|50[234])\b|throttl|rate ?limit|time(?:d )?out|deadline exceeded|connection re")
 _BLOCKED = re.compile(
-    r"(?i)in[ -]?use|used by|depend(?:ent|enc)|refer(?:s|enc|red)|still |remaining|blocked"
+    r"(?i)in[ -]?use|used by|depend(?:ent|enc)|refer(?:s|enc|red)|still |remaining|blocked|please delete"
     r"|wait(?:ing|s)? (?:for|until|on)|until |(?:has|have|found) \d|existing|exists?\b(?<!not exist)"
     r"|must be (?:deleted|removed)|needed by|attached"
 )
@@ -89,6 +91,14 @@ def is_from_outside(said: str) -> bool:
     return bool(_FROM_OUTSIDE.search(said))
 
 
+def speaks_of_an_input(said: str) -> bool:
+    return bool(_INPUT.search(said))
+
+
+def hits_a_budget(said: str) -> bool:
+    return bool(_BUDGET.search(said))
+
+
 def is_denied(said: str) -> bool:
     return bool(_DENIED.search(said))
 
@@ -113,7 +123,7 @@ def may_pass(said: str) -> bool:
 
 def is_blocked(said: str) -> bool:
     """It speaks of other things that are in the way."""
-    return bool(_BLOCKED.search(said))
+    return bool(_BLOCKED.search(said)) and not hits_a_budget(said)  # to delete such a Pod would defeat its budget
 
 
 def blames_dependents(said: str) -> bool:

@@ -32,7 +32,10 @@ class Confidence(StrEnum):
     LOW = "low"
 
     def at_most(self, other: "Confidence") -> "Confidence":
-        return max(self, other, key=list(Confidence).index)
+        return max(self, other, key=_PLACES.__getitem__)
+
+
+_PLACES: dict[str, int] = {member: place for members in (Cause, Confidence) for place, member in enumerate(members)}
 
 
 class Ref(msgspec.Struct, frozen=True, gc=False):
@@ -84,7 +87,7 @@ class RootCause(msgspec.Struct, frozen=True):
     def rank(self) -> tuple[int, int, int, int]:
         # Nothing has to be done about what is in progress, however sure that is.
         need = 2 if self.cause is Cause.IN_PROGRESS else int(not self.is_named)
-        return need, list(Confidence).index(self.confidence), list(Cause).index(self.cause), -self.holds
+        return need, _PLACES[self.confidence], _PLACES[self.cause], -self.holds
 
 
 class Step(msgspec.Struct, frozen=True):
@@ -109,7 +112,7 @@ class Diagnosis(msgspec.Struct, frozen=True):
 def merged(causes: list[RootCause]) -> list[RootCause]:
     """One for each grouping, the surest first."""
     found: dict[str, RootCause] = {}
-    for cause in sorted(causes, key=lambda cause: cause.rank):
+    for cause in sorted(causes, key=lambda cause: cause.rank[:2]):
         first = found.setdefault(cause.grouping, cause)
         if first is not cause:
             # Each object has its own last resort.

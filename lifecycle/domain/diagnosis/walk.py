@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from lifecycle.domain import links, text
 from lifecycle.domain.causes import cycle, leads_of, missing_dependency
-from lifecycle.domain.causes.unknown import nothing_found
+from lifecycle.domain.causes.unknown import lost_track
 from lifecycle.domain.diagnosis import blind_spots, leftovers, relations
 from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry, Lead, Wait
 from lifecycle.domain.diagnosis.phrasing import census
@@ -18,7 +18,7 @@ from lifecycle.domain.diagnosis.world import Thing, World
 MOST_CAUSES = 10
 _LOOKED_INTO = 300  # of the objects that one waits for; beyond that, a few stand for those like them
 _BUDGET = 2000
-_DEEPEST = 40
+_DEEPEST = 150
 _LISTED = 3
 _ONE_FOR_ALL = (Cause.WEBHOOK_UNAVAILABLE, Cause.CYCLE)
 
@@ -31,7 +31,7 @@ def diagnose(world: World, thing: Thing) -> Diagnosis:
         return Diagnosis(stranded[0].summary if stranded else f"{thing} is not being deleted.", root_causes=stranded)
     walk, inquiry = _Walk(world), _inquiry(world, thing)
     walk.visit(thing, [], Confidence.HIGH, 1)
-    roots = merged(walk.roots) or [lead.root for lead in nothing_found(inquiry)]
+    roots = merged(walk.roots) or [lost_track(inquiry)]
     return Diagnosis(
         _summary(thing, roots, [lead for lead in _leads(world, thing) if isinstance(lead, Wait)]),
         walk.chain(roots[:MOST_CAUSES]),
@@ -46,11 +46,12 @@ def root_causes(world: World, thing: Thing) -> list[RootCause]:
     """Of an object that is being deleted. There is always one."""
     walk = _Walk(world)
     walk.visit(thing, [], Confidence.HIGH, 1)
-    return merged(walk.roots) or [lead.root for lead in nothing_found(_inquiry(world, thing))]
+    return merged(walk.roots) or [lost_track(_inquiry(world, thing))]
 
 
 def prepare(world: World, things: Sequence[Thing]) -> None:
     """Asks at once for what each of them would ask."""
+    world.notes([thing for thing in things if thing.is_deleting])
     world.linked([key for thing in things for key in (links.owned_by(thing.uid), *relations.keys_to(world, thing))])
 
 

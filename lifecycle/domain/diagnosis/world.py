@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -94,6 +94,10 @@ class World(ABC):
         """The newest of each kind, namespace and name, gone or not."""
 
     @abstractmethod
+    def anywhere(self, kind: Kind, name: str) -> list[Thing]:
+        """Some of that name in any namespace, gone or not, the newest first."""
+
+    @abstractmethod
     def of_kinds(self, keys: Collection[Key], *, gone: bool = False) -> list[Thing]: ...
 
     @abstractmethod
@@ -115,8 +119,8 @@ class World(ABC):
     def entry(self, thing: Thing, seq: int) -> Entry | None: ...
 
     @abstractmethod
-    def notes(self, thing: Thing) -> list[Entry]:
-        """Its latest `event` entries."""
+    def notes(self, things: Sequence[Thing]) -> Mapping[int, list[Entry]]:
+        """The latest `event` entries, by resource id."""
 
     @abstractmethod
     def habit(self, kind: Kind, finalizer: str) -> Habit | None: ...

@@ -83,7 +83,7 @@ def test_a_live_line_with_a_zone_keeps_its_time_unless_arrival_tells_it_more_fin
         line(level="error", msg="cannot bind the metrics port", name="metrics"),
         line(ts=AT * 1000, v=2, msg="retrying", Gadget={"name": "red"}, err="busy"),
         'E0602 08:30:00.000000 1 a.go:1] failed to get Secret "depot/login": not found',
-        "[2025-06-02 08:30:00,000] kopf.objects [INFO    ] [depot/red] Deletion is processed: 1 succeeded; 0 failed.",
+        "[2025-06-02 08:30:00,000] kopf.objects [INFO    ] [depot/red] Updating is processed: 1 succeeded; 0 failed.",
         '10.0.0.1 - - [02/Jun/2025:08:30:00 +0000] "GET /errors/depot/red HTTP/1.1" 500',
         zap(name="red", namespace="depot")[:-9],
         line(level="error", msg="this key was refused", key="sk-live-4f3a9c"),
@@ -132,3 +132,9 @@ def test_a_runtimes_time_beats_a_lines_own_that_is_hours_off():
 def test_half_a_surrogate_pair_in_a_nested_record_is_read():
     [report] = read('{"log":' + zap(name="red", namespace="depot", error="cut \ud83d") + "}")
     assert report.message == "cut ?"
+
+
+@pytest.mark.parametrize("said", ["Deletion is processed: 1 succeeded; 0 failed.", "Cleanup completed successfully"])
+def test_a_finished_cleanup_is_a_success_even_with_no_error_before_it(said):
+    [report] = read(f"[2025-06-02 08:30:00,000] kopf.objects [INFO    ] [depot/red] {said}")
+    assert (report.outcome, report.reason) == ("success", "cleaned")

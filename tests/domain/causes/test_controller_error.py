@@ -1,0 +1,61 @@
+import pytest
+
+from lifecycle.domain.reports import Outcome
+from tests.support.clusters import Recorded, commands, failing, held, verdict
+from tests.support.story import NODE, POD, story
+
+pytestmark = pytest.mark.usefixtures("store")
+
+
+@pytest.mark.parametrize(
+    ("said", "advice", "may_force"),
+    [
+        ("Permission 'sql.instances.delete' denied on resource", "Grant the controller sql.instances.delete", True),
+        (
+            "AuthorizationFailed: 403 no authorization to perform action 'Microsoft.Sql/servers/delete'",
+            "Microsoft.Sql/servers/delete",
+            True,
+        ),
+        (
+            "InvalidParameterCombination: disable deletion protection and try again",
+            "switch off its deletion protection",
+            True,
+        ),
+        ("NoSuchEntity: the role cannot be found, status code: 404, not found", "is really gone", True),
+        ("access secret not found", "Mend what the error names", True),
+        ("ThrottlingException: rate limit exceeded", "often pass", False),
+        ('admission webhook "guard.test" denied the request: keep it', "Do what guard.test asks", False),
+    ],
+)
+def test_the_advice_follows_the_sort_of_error(said, advice, may_force):
+    told = failing(said)
+    root = Recorded(told).root(told)
+    assert verdict(root) == ("controller_error", "Widget shop/orders", "high")
+    assert (advice in root.remedies[0].summary, bool(commands(root, last_resort=True))) == (True, may_force)
+
+
+def test_conflicts_and_errors_from_before_the_deletion_are_not_blamed():
+    told = story().hold(manager="kubectl").logs("quota said no", times=9, every=5).wait(60).delete()
+    told.logs("the object has been modified", times=9, every=30)
+    assert Recorded(told).root(told).cause == "unknown"
+
+
+def test_the_error_that_is_coming_now_is_the_one_told():
+    told = held().logs("403 denied", times=30, every=1).wait(400).logs("disk is on fire", times=3, every=10)
+    assert "disk is on fire" in Recorded(told).root(told).summary
+
+
+def test_a_kubelet_that_cannot_stop_a_pod_is_told_of():
+    told = story(POD, "web", spec={"nodeName": "n1"}).delete(grace=30).wait(60)
+    told.logs(
+        "error killing pod: context deadline exceeded",
+        source="event",
+        outcome=Outcome.NOTE,
+        warning=True,
+        reason="FailedKillPod",
+    )
+    assert verdict(Recorded(told, story(NODE, "n1").ready(True)).root(told)) == (
+        "controller_error",
+        "Pod shop/web",
+        "medium",
+    )

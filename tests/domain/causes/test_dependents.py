@@ -1,0 +1,74 @@
+import pytest
+
+from tests.support.clusters import GADGET, PROVIDER, SERVICE, Recorded, commands, failing, held, owner, verdict
+from tests.support.story import POD, WIDGET, story
+
+pytestmark = pytest.mark.usefixtures("store")
+
+
+def dependent(name="east", **fields):
+    return story(GADGET, name, **({"spec": {"widgetRef": {"name": "orders"}}} | fields))
+
+
+@pytest.mark.parametrize(
+    "spec", [{"widgetRef": {"name": "orders"}}, {"widget": "orders"}, {"widgetName": "orders"}, {"widgetRef": "orders"}]
+)
+def test_a_reference_alone_finds_it(spec):
+    told = held()
+    assert verdict(Recorded(told, dependent(spec=spec)).root(told)) == ("dependents", "Gadget shop/east", "medium")
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [{"secretRef": {"name": "orders"}}, {"team": "orders"}, {"widgetRef": {"name": "orders", "namespace": "other"}}],
+)
+def test_a_field_that_only_shares_the_name_is_no_reference(spec):
+    told = held()
+    assert Recorded(told, dependent(spec=spec)).root(told).cause == "unknown"
+
+
+def test_an_error_alone_finds_them_all_and_nothing_is_forced():
+    told = failing("cannot remove the finalizer, as it still found gadgets: [east west]")
+    found = Recorded(told, story(GADGET, "east"), story(GADGET, "west"), story(GADGET, "north")).why(told)
+    [root] = found.root_causes
+    assert [str(step.target) for step in found.chain] == ["Gadget shop/east", "Gadget shop/west"]
+    assert (root.confidence, commands(root, last_resort=True)) == ("high", [])
+    assert commands(root) == [
+        "kubectl --context=prod-admin -n shop delete gadgets.example.test/east gadgets.example.test/west --wait=false"
+    ]
+
+
+def test_a_condition_that_is_no_error_can_name_it():
+    told = held().ready(False, "Deleting", "Deletion in progress, but blocked. Please delete rds-1 to resume")
+    assert verdict(Recorded(told, story(WIDGET, "rds-1")).root(told)) == ("dependents", "Widget shop/rds-1", "high")
+
+
+def test_a_word_that_happens_to_be_a_name_is_no_dependent():
+    told = failing(
+        "cannot drop the database: it is in use by the default user", spec={"providerRef": {"name": "default"}}
+    )
+    others = story(GADGET, "database"), story(PROVIDER, "default"), story(SERVICE, "orders")
+    assert Recorded(told, *others).root(told).cause == "controller_error"
+
+
+def test_a_pod_that_its_budget_protects_is_not_offered_for_deletion():
+    told = failing("waiting for pod shop/db-0: cannot evict it, as that would violate its disruption budget")
+    root = Recorded(told, story(POD, "db-0")).root(told)
+    assert (root.cause, any("delete" in command for command in commands(root))) == ("controller_error", False)
+
+
+def test_the_chain_goes_on_through_a_dependent_that_is_stuck_itself():
+    told, east = held(), dependent().hold().delete().wait(500).logs("quota said no", times=3, every=5)
+    found = Recorded(told, east).why(told)
+    assert [verdict(root) for root in found.root_causes] == [("controller_error", "Gadget shop/east", "medium")]
+    assert found.summary.startswith("Widget shop/orders waits for Gadget shop/east. The cleanup of Gadget shop/east")
+
+
+def test_foreground_deletion_waits_only_for_dependents_that_block():
+    told = story().hold("foregroundDeletion").delete()
+    children = [
+        story(GADGET, name, metadata={"ownerReferences": [owner(told, name == "firm")]}) for name in ("firm", "loose")
+    ]
+    assert [verdict(root) for root in Recorded(told, *children).why(told).root_causes] == [
+        ("dependents", "Gadget shop/firm", "high")
+    ]

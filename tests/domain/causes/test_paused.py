@@ -1,0 +1,39 @@
+import pytest
+
+from tests.support.clusters import GADGET, Recorded, commands, failing, held, owner, verdict
+from tests.support.story import story
+
+pytestmark = pytest.mark.usefixtures("store")
+
+
+@pytest.mark.parametrize(
+    "annotation", [{"a.test/paused": ""}, {"a.test/pause-reconciliation": "true"}, {"a.test/reconcile": "disabled"}]
+)
+def test_an_annotation_pauses_it(annotation):
+    told = held(metadata={"annotations": annotation})
+    root = Recorded(told).root(told)
+    assert (root.cause, commands(root, last_resort=True)) == ("paused", [])
+    assert f'{{"{next(iter(annotation))}":null}}' in commands(root)[0]
+
+
+@pytest.mark.parametrize(
+    "annotation", [{"a.test/paused": "false"}, {"a.test/paused-replicas": "0"}, {"note": "paused"}]
+)
+def test_others_do_not(annotation):
+    told = held(metadata={"annotations": annotation})
+    assert Recorded(told).root(told).cause == "unknown"
+
+
+def test_the_owner_that_is_paused_is_the_one_to_resume():
+    parent = story(GADGET, "cluster", spec={"paused": True})
+    told = held(metadata={"ownerReferences": [owner(parent)]}).condition("Paused", True, "Paused")
+    root = Recorded(parent, told).root(told)
+    assert (verdict(root), '{"spec":{"paused":false}}' in commands(root)[0]) == (
+        ("paused", "Gadget shop/cluster", "high"),
+        True,
+    )
+
+
+def test_a_controller_that_cleans_up_although_suspended_is_judged_by_its_errors():
+    told = failing("quota said no", spec={"suspend": True})
+    assert Recorded(told).root(told).cause == "controller_error"

@@ -1,0 +1,92 @@
+import pytest
+
+from lifecycle.domain.diagnosis.access import Caller
+from tests.support.clusters import (
+    API_SERVICE,
+    BINDING,
+    CLAIM,
+    GADGET,
+    SERVICE,
+    VOLUME,
+    Recorded,
+    commands,
+    deployment,
+    owner,
+    verdict,
+)
+from tests.support.story import NAMESPACE, POD, story
+
+pytestmark = pytest.mark.usefixtures("store")
+
+
+def blockers(found):
+    return [(root.cause, str(root.resource)) for root in found.would_block]
+
+
+def test_owners_are_followed_but_not_to_what_another_owner_keeps():
+    parent, other = story(name="parent"), story(name="other")
+    child = story(GADGET, "child", metadata={"ownerReferences": [owner(parent)]})
+    shared = story(GADGET, "shared", metadata={"ownerReferences": [owner(parent), owner(other)]})
+    pod = story(POD, "leaf", metadata={"ownerReferences": [owner(child)]})
+    assert Recorded(parent, other, child, shared, pod).preflight(parent).would_delete == {
+        "Gadget": 1,
+        "Pod": 1,
+        "Widget": 1,
+    }
+
+
+def test_an_operator_elsewhere_or_out_of_sight_blocks_nothing():
+    namespace = story(NAMESPACE, "shop")
+    found = Recorded(namespace, story().hold(), story(GADGET, "g").hold("b.test/own"), deployment()).preflight(
+        namespace
+    )
+    assert (blockers(found), found.unchecked) == (
+        [],
+        ["whether a controller serves b.test/own: no workload could be tied to it"],
+    )
+
+
+def test_an_operator_that_goes_with_its_objects_is_named_with_the_order_that_works():
+    namespace = story(NAMESPACE, "shop")
+    [root] = Recorded(namespace, story().hold(), deployment(namespace="shop")).preflight(namespace).would_block
+    assert verdict(root)[:2] == ("controller_absent", "Deployment shop/widget-operator")
+    assert commands(root) == ["kubectl --context=prod-admin -n shop delete widgets.example.test --all"]
+
+
+def test_an_api_whose_server_goes_would_hold_the_namespace():
+    namespace = story(NAMESPACE, "shop")
+    api = story(API_SERVICE, "v1.metrics.test", spec={"service": {"namespace": "shop", "name": "adapter"}}).condition(
+        "Available", True
+    )
+    service = story(SERVICE, "adapter", spec={"selector": {"app": "adapter"}})
+    assert blockers(Recorded(namespace, api, service).preflight(namespace)) == [
+        ("api_unavailable", "APIService v1.metrics.test")
+    ]
+
+
+def test_data_that_would_be_erased_is_a_warning():
+    claim = story(CLAIM, "data", spec={"volumeName": "disk"})
+    found = Recorded(claim, story(VOLUME, "disk", spec={"persistentVolumeReclaimPolicy": "Delete"})).preflight(claim)
+    assert (found.would_block, found.warnings) == (
+        [],
+        ["Reclaim policy Delete would erase the data of PersistentVolume disk."],
+    )
+
+
+@pytest.mark.parametrize(
+    ("caller", "is_warned"),
+    [
+        (Caller("nina"), True),
+        (Caller("omar", ("team",)), True),
+        (Caller("system:serviceaccount:shop:ci"), True),
+        (Caller("vera"), False),
+        (Caller("nina", ("system:masters",)), False),
+    ],
+)
+def test_a_caller_whose_access_would_go_is_warned(caller, is_warned):
+    namespace, subjects = (
+        story(NAMESPACE, "shop"),
+        [{"kind": "User", "name": "nina"}, {"kind": "Group", "name": "team"}],
+    )
+    binding = story(BINDING, "admins", roleRef={"kind": "ClusterRole", "name": "admin"}, subjects=subjects)
+    assert bool(Recorded(namespace, binding).preflight(namespace, caller).warnings) == is_warned

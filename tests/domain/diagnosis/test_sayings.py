@@ -1,0 +1,15 @@
+import inspect
+
+import pytest
+
+from lifecycle.domain.diagnosis import sayings
+from tests.support.growth import is_linear, repeated
+
+READERS = [reader for _, reader in inspect.getmembers(sayings, inspect.isfunction)]
+
+
+@pytest.mark.parametrize(
+    "piece", ["a", "a.", 'a "', "a-b/v1", 'admission webhook "a" ', "Discovery a.a.a.a", "perform: a"]
+)
+def test_no_message_takes_more_than_linear_time(piece):
+    assert is_linear(lambda size: [reader(repeated(piece, size)) for reader in READERS], size=500)

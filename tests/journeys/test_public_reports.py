@@ -1,0 +1,104 @@
+"""The 33 reconstructed reports, and a scenario for each cause with a safe remedy that they lack."""
+
+import pytest
+
+from benchmarks.cases import CASES
+from benchmarks.cases.playing import is_well_advised, play
+from benchmarks.cases.providers import managed
+from benchmarks.cases.scene import Expected, collector
+from benchmarks.score import table
+from lifecycle.domain.diagnosis.verdicts import Cause
+from tests.support.waiting import eventually
+
+pytestmark = [pytest.mark.cluster, pytest.mark.timeout(900)]
+
+MORE = []
+case = collector(MORE)
+
+
+@case("X1", "paused")
+def paused(scene):
+    operator, job = managed(scene, "Pipeline", "resting.test", "nightly")
+    job.patch({"metadata": {"annotations": {"resting.test/paused": "true"}}}, "kubectl-annotate")
+    operator.on_delete(job, lambda: not job.read()["metadata"].get("annotations"))
+    eventually(lambda: scene.limbo.api(f"resources/{scene.limbo.resource(job)['id']}/preflight")["would_block"])
+    scene.foresee(job, "paused", "nightly")
+    job.delete()
+    return Expected(job, "paused", ("Pipeline", "nightly"), "resting.test/paused", "resume", ends_by="safe")
+
+
+@case("X2", "dependents")
+def dependents(scene):
+    installations = scene.define("PluginInstallation", "plugs.test")
+    operator, plugin = managed(scene, "PluginRegistration", "plugs.test", "dns", namespace="")
+    spec = {"registrationRef": {"name": "dns"}}
+    users = [scene.custom(installations, "dns", scene.namespace(f"-{place}").name, spec) for place in ("east", "west")]
+    operator.on_delete(plugin, lambda: not any(user.exists for user in users))
+    scene.foresee(plugin, "dependents", "dns")
+    plugin.delete()
+    return Expected(
+        plugin, "dependents", ("PluginInstallation", "dns"), "in 2 namespaces", "delete them", ends_by="safe"
+    )
+
+
+@case("X3", "stranded by a forced namespace")
+def stranded(scene):
+    namespace = scene.namespace()
+    operator, ledger = managed(scene, "Ledger", "castaway.test", "main", namespace=namespace.name)
+    namespace.delete()
+    eventually(lambda: ledger.is_deleting)
+    scene.crew.admin.send("PUT", f"{namespace.path}/finalize", namespace.read() | {"spec": {"finalizers": []}})
+    eventually(lambda: not namespace.exists)
+    scene.limbo.resource(namespace, state="deleted")
+    operator.on_delete(ledger)
+    return Expected(
+        ledger, "missing_dependency", ("Namespace", namespace.name), "stranded", "Create the namespace", ends_by="safe"
+    )
+
+
+@case("X4", "a finalizer in a Namespace's spec")
+def foreign_namespace_finalizer(scene):
+    operator = scene.operator("tenancy-controller")
+    labels = {"labels": {"team": "a"}}
+    namespace = scene.make("Namespace", "v1/namespaces", scene.name, metadata=labels)
+    body = namespace.read() | {"spec": {"finalizers": ["kubernetes", "tenancy.test/quota"]}}
+    scene.crew.admin.send("PUT", f"{namespace.path}/finalize", body, "tenancy-controller")
+    scene.settle()
+    operator.uninstall()
+    namespace.delete()
+    return Expected(
+        namespace, "controller_absent", ("Deployment", operator.name), "tenancy.test", "Install", True, ends_by="forced"
+    )
+
+
+@pytest.fixture(scope="module")
+def results(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cases")
+    played = play([*CASES, *MORE], folder)
+    print(table(played))
+    assert "Traceback" not in "".join(log.read_text() for log in folder.rglob("log"))
+    return {result.case.id: result for result in played}
+
+
+def test_at_least_30_of_the_33_are_right_and_none_is_wrong(results):
+    verdicts = [results[case.id].verdict for case in CASES]
+    assert (len(verdicts), verdicts.count("right") >= 30, "wrong" in verdicts) == (33, True, False)
+
+
+@pytest.mark.parametrize("id", [case.id for case in (*CASES, *MORE)])
+def test_each_gets_its_verdict_is_foreseen_if_it_can_be_and_ends_on_the_advice(results, id):
+    result = results[id]
+    expected, is_unknown = result.expected, result.expected.cause == "unknown"
+    assert result.verdict == ("unknown" if is_unknown else "right"), result.answer
+    assert result.verdict_at_first_sight != "wrong", result.first_sight
+    assert result.foreseen is not False
+    if expected.cause:
+        assert is_well_advised(expected, result.answer["root_causes"][0])
+        assert result.ended
+
+
+def test_every_cause_that_a_command_can_mend_was_mended_by_one(results):
+    mended = {
+        result.expected.cause for result in results.values() if result.expected.ends_by == "safe" and result.ended
+    }
+    assert mended == set(Cause) - {"in_progress"}
