@@ -1,5 +1,6 @@
 import atexit
 import gc
+import io
 import signal
 import sys
 
@@ -32,6 +33,8 @@ def main() -> None:
     # By default, a sixth of a short command's time goes to searching what it has imported for garbage.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that is not UTF-8 must still get its answer
+        sys.stdout.reconfigure(errors="replace")
     try:
         sys.exit(limbo(standalone_mode=False))
     except click.exceptions.NoArgsIsHelpError as error:

@@ -4,9 +4,10 @@ import pytest
 
 from lifecycle.analysis.incidents import IncidentFilter, incidents, inspect_command
 from lifecycle.store.models import Anomaly, Incident
-from tests.support.clusters import API_SERVICE, Recorded, failing, terminating
+from lifecycle.store.transactions import newest_change
+from tests.support.clusters import API_SERVICE, Recorded, failing, held, terminating
 from tests.support.recording import Worker, resource_of
-from tests.support.story import story
+from tests.support.story import START, story
 
 pytestmark = pytest.mark.usefixtures("store")
 
@@ -95,3 +96,11 @@ def test_a_fault_in_a_diagnosis_still_leaves_the_object_shown_as_stuck(monkeypat
     assert [item.root.summary for item in found()] == [
         "Widget shop/orders is stuck, and Limbo failed to diagnose it; its log has the error."
     ]
+
+
+def test_time_alone_rewrites_no_incident():
+    worker = Recorded(story().hold().ready(True).delete(), held("bare"), failing("quota said no", "loud")).worker
+    before = newest_change()
+    worker.sweep(START + 900)
+    worker.diagnose()
+    assert newest_change() == before

@@ -19,8 +19,9 @@ def held(limbo, widgets, namespace):
 def test_it_needs_only_a_kubeconfig_and_keeps_nothing(plane, held, namespace, tmp_path):
     result = run("stuck", "--stuck-after", "2s", KUBECONFIG=plane.kubeconfig, LIMBO_DATA_DIR=tmp_path / "data")
     assert (result.returncode, result.stderr) == (1, "")
-    assert f"Widget {namespace}/held is stuck, held by finalizer example.test/{namespace}." in result.stdout
-    assert r"Ready=False Failed: \x1b]0;title\x07bucket is not empty" in result.stdout
+    assert f"Widget {namespace}/held was failing before its deletion" in result.stdout
+    assert r"may meet the same: \x1b]0;title\x07bucket is not empty" in result.stdout
+    assert f"limbo why widget.example.test/held -n {namespace}" in result.stdout
     assert "\x1b" not in result.stdout
     assert not (tmp_path / "data").exists()
 

@@ -1,4 +1,7 @@
-"""The registry of causes. A probe looks at one deleting object, and returns what it waits for or what is to blame."""
+"""The registry of causes. A probe looks at one deleting object, and returns what it waits for or what is to blame.
+
+Its words do not count the time that passes, or a stored incident would be rewritten at every round.
+"""
 
 from collections.abc import Sequence
 
@@ -49,6 +52,7 @@ INFERENCES: list[Probe] = [
     dependents.by_reference,
     in_progress.moving,
     missing_dependency.by_reference,
+    controller_error.from_before,
     controller_absent.nowhere,
     unknown.nothing_found,
 ]

@@ -16,7 +16,7 @@ from lifecycle.domain.facts import POD, WORKLOAD_KINDS
 from lifecycle.domain.managers import is_a_persons
 from lifecycle.domain.rules.stuck_deletion import named
 from lifecycle.domain.runs import SILENCE
-from lifecycle.domain.times import format_duration
+from lifecycle.domain.times import format_second
 
 _LAST_WORDS = 5.0
 _FAIR_CHANCE = 60.0
@@ -48,27 +48,30 @@ def nowhere(inquiry: Inquiry) -> list[Blame]:
     is_silent = not inquiry.was_noticed or (heard and world.now - heard > SILENCE and not inquiry.running)
     if not finalizers or not is_silent or not all(world.sees(key) for key in (*WORKLOAD_KINDS, POD)):
         return []
+    relatives = {name: found for name in finalizers if (found := operator_of(world, thing, name))}
+    for name, found in relatives.items():
+        if not found.runs:  # nor does any other workload of that product
+            root = of_workload(world, found, name, inquiry.background([name]), last_resorts(world, thing, [name]))
+            return [Blame(replace(root, confidence=Confidence.LOW), "needs")]
     managers = [
         held.manager for name in finalizers if not (held := state.finalizers[name]).is_creators and held.manager
     ]
     managers = [manager for manager in managers if not is_a_persons(manager)]
-    if not managers and not (thing.kind.is_custom and (state.conditions or state.phases)):
+    if inquiry.older_faults or (not managers and not (thing.kind.is_custom and (state.conditions or state.phases))):
         return []
     if any(world.last_prompt_release(thing.kind, name) > inquiry.deletion.requested_at for name in finalizers):
         return []
-    relatives = [found for name in finalizers if (found := operator_of(world, thing, name))]
-    if any(found.runs for found in relatives) and inquiry.waited < _FAIR_CHANCE:
+    if relatives and inquiry.waited < _FAIR_CHANCE:
         return []
-    silence = world.now - (heard or inquiry.deletion.requested_at)
     # What Limbo cannot read could be what it waits for.
-    is_doubtful = inquiry.waited < _FAIR_CHANCE or any(found.runs for found in relatives)
+    is_doubtful = inquiry.waited < _FAIR_CHANCE or bool(relatives)
     is_doubtful |= any(kind.is_custom for kind in world.unseen(world.kinds, thing.namespace))
     evidence = [
         *inquiry.background(finalizers),
         Proof("no Deployment, StatefulSet, DaemonSet or lone Pod fits it by name or by role"),
-        Proof(f"no status change, Event or log line has come for {format_duration(round(silence))}"),
+        Proof(f"no status change, Event or log line since {format_second(heard or inquiry.deletion.requested_at)}"),
         *_stale_status(inquiry),
-        *(found.checkup.proof for found in relatives),
+        *(found.checkup.proof for found in relatives.values()),
     ]
     called = f" It wrote as {managers[0]}." if managers and managers[0] not in SAY_NOTHING else ""
     install = Remedy(f"Install its controller again, or start it if it runs outside the cluster.{called}")

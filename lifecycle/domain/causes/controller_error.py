@@ -1,5 +1,7 @@
 """The finalizer's controller tries, and fails."""
 
+from msgspec.structs import replace
+
 from lifecycle.domain import phrases, text
 from lifecycle.domain.diagnosis import kubectl, relations, sayings
 from lifecycle.domain.diagnosis.forcing import last_resorts
@@ -12,10 +14,11 @@ from lifecycle.domain.rules.deleted_with_pending_change import refusal_of
 from lifecycle.domain.rules.failures import Failures
 from lifecycle.domain.runs import SILENCE
 from lifecycle.domain.state import Run
-from lifecycle.domain.times import format_duration, format_second
+from lifecycle.domain.times import format_second
 
 _BY_HAND = "Remove by hand what the controller made for it outside the cluster."
 _REPEATED = 3
+_JUST_BEFORE = 60.0
 _PATIENCE = 900.0  # with an error that tends to pass
 
 
@@ -52,6 +55,17 @@ def failing(inquiry: Inquiry) -> list[Blame]:
         return [_blame(inquiry, run, f"{words} {summary}", steps, proofs + evidence)]
     meaning, steps = _advice(inquiry, run, sayings.unescaped(run.message))
     return [_blame(inquiry, run, f"{summary} {meaning}".rstrip(), steps, evidence)]
+
+
+def from_before(inquiry: Inquiry) -> list[Blame]:
+    """A controller that meets the same error again has nothing new to write, so this rests on its being there."""
+    for run in inquiry.older_faults[:1] if inquiry.finalizers else ():
+        if inquiry.running or inquiry.deletion.requested_at - run.tally.last < _JUST_BEFORE:
+            said = text.gist(run.message, 300)
+            summary = f"{inquiry.thing} was failing before its deletion, and its cleanup may meet the same: {said}."
+            blame = _blame(inquiry, run, summary, _advice(inquiry, run, sayings.unescaped(run.message))[1])
+            return [Blame(replace(blame.root, confidence=Confidence.LOW))]
+    return []
 
 
 def never_releasing(inquiry: Inquiry) -> list[Blame]:
@@ -165,7 +179,9 @@ def _how_often(inquiry: Inquiry, run: Run) -> str:
     count = Failures([item for item in inquiry.complaints if item.is_failure], timeless=run.is_timeless).count
     words = f"has failed {count:,} times" if count > 1 else "fails"
     silence = inquiry.world.now - run.tally.last
-    return f"{words}, last {format_duration(silence)} ago" if silence > SILENCE and run.source != "status" else words
+    return (
+        f"{words}, last at {format_second(run.tally.last)}" if silence > SILENCE and run.source != "status" else words
+    )
 
 
 def _look(inquiry: Inquiry, run: Run) -> str:

@@ -4,7 +4,7 @@ from lifecycle.domain import text
 from lifecycle.domain.diagnosis import kubectl
 from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
 from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy, RootCause
-from lifecycle.domain.times import format_duration
+from lifecycle.domain.times import format_duration, format_second
 
 _AT_ONCE = 2.0
 _NAMESPACE_DELAY = 15.0  # its controller starts after 5 s, and then goes through every kind
@@ -15,10 +15,13 @@ _SAME_WAIT = 3600.0  # to say the same for longer than this is no progress
 def on_time(inquiry: Inquiry) -> list[Blame]:
     thing, habit, left = inquiry.thing, inquiry.habit, inquiry.deletion.deadline - inquiry.world.now
     if left > 0 and not thing.state.finalizers:
-        return _blame(inquiry, f"{thing} has {format_duration(round(left))} of its grace period left.", Confidence.HIGH)
+        return _blame(
+            inquiry,
+            f"{thing} is in its grace period, until {format_second(inquiry.deletion.deadline)}.",
+            Confidence.HIGH,
+        )
     if habit and inquiry.waited <= 1.5 * habit.long:
-        waited = format_duration(round(inquiry.waited))
-        words = f"{thing} has been deleting for {waited}, and usually takes {format_duration(habit.typical)}."
+        words = f"{thing} is within its normal time: it usually takes {format_duration(habit.typical)}."
         return _blame(inquiry, words, Confidence.HIGH, Proof(f"that is the median of {habit.count} earlier deletions"))
     is_unstarted = thing.kind.is_namespace and not inquiry.finalizers and inquiry.waited < _NAMESPACE_DELAY
     if inquiry.waited < _AT_ONCE or is_unstarted:
@@ -34,8 +37,8 @@ def moving(inquiry: Inquiry) -> list[Blame]:
             return _blame(inquiry, words, Confidence.MEDIUM, inquiry.cite(run))
     # A status that turns for its own reasons, as a Pod's does, is no work on the deletion.
     if inquiry.finalizers and inquiry.doing and now - inquiry.last_change < _FRESH:
-        since = format_duration(round(now - inquiry.last_change))
-        words = f"The controller of {thing} is at work: its status changed {since} ago, and shows no error."
+        changed = format_second(inquiry.last_change)
+        words = f"The controller of {thing} is at work: its status changed at {changed}, and shows no error."
         return _blame(inquiry, words, Confidence.MEDIUM, inquiry.doing)
     return []
 
@@ -43,7 +46,7 @@ def moving(inquiry: Inquiry) -> list[Blame]:
 def _blame(inquiry: Inquiry, summary: str, confidence: Confidence, *signs: Proof) -> list[Blame]:
     thing = inquiry.thing
     request = thing.proof(
-        f"its deletion was requested {format_duration(round(inquiry.waited))} ago", inquiry.deletion.seq
+        f"its deletion was requested at {format_second(inquiry.deletion.requested_at)}", inquiry.deletion.seq
     )
     wait = Remedy("Wait. Forcing it now would cut its cleanup short.", kubectl.on(inquiry.world, thing, "get"))
     return [

@@ -9,7 +9,6 @@ from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy
 from lifecycle.domain.diagnosis.workloads import restart
 from lifecycle.domain.facts import CRD, WEBHOOK_KINDS
 from lifecycle.domain.rules.stuck_deletion import held_by
-from lifecycle.domain.times import format_time
 
 _REMAINS = ("NamespaceContentRemaining", "NamespaceDeletionDiscoveryFailure", "NamespaceDeletionContentFailure")
 
@@ -63,7 +62,7 @@ def _of_a_controller(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
             is_newer = _started_at(operator) > inquiry.deletion.requested_at
             began = "started after this deletion began, and " if is_newer else ""
             words = f"{workload} {began}has not spoken of it since."
-            touch = kubectl.on(world, thing, "annotate", f"limbo/touched={format_time(world.now)}", "--overwrite")
+            touch = kubectl.on(world, thing, "annotate", f"limbo/touched={thing.state.version}", "--overwrite")
             remedies += [
                 Remedy("Touch the object, in case its controller missed the deletion.", touch),
                 restart(world, workload),
@@ -72,6 +71,10 @@ def _of_a_controller(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
         checked.append(Proof("checked: no workload could be tied to its finalizer; it may run outside the cluster"))
     if inquiry.complaints:
         words = f"Its controller last said: {text.gist(inquiry.complaints[0].message, 300)}."
+    elif inquiry.older_faults:
+        words = (
+            f"Its status shows an error from before the deletion: {text.gist(inquiry.older_faults[0].message, 300)}."
+        )
     # A controller that has said it is working may only be slow.
     return (
         words,

@@ -8,8 +8,8 @@ import msgspec
 
 class Known(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     name: str  # `*` stands for any text
-    purpose: str = ""  # continues "It waits for"
-    leaks: str = ""  # a whole clause: what happens if it is forced
+    purpose: str | None = None  # continues "It waits for"
+    leaks: str | None = None  # a whole clause: what happens if it is forced
 
 
 class Catalogue:

@@ -144,7 +144,13 @@ def _clues(world: World, given: Given) -> dict[Thing, list[Clue]]:
                 clues.append(Clue(1, f"it shares the name {shared[0]} with {whose}", shared[0] in domain))
         if clues and workload.id not in ruled_out:
             found[workload] = clues
-    return found
+    # Of another product's finalizer, the kind's own controller is only a guess.
+    tied = {
+        item: clues
+        for item, clues in found.items()
+        if any(clue.is_of_the_finalizer and clue.points >= STRONG for clue in clues)
+    }
+    return tied if tied and not is_its_own else found
 
 
 def _behind(world: World, reporters: frozenset[str]) -> set[int]:

@@ -1,7 +1,7 @@
 import pytest
 
 from lifecycle.domain.reports import Outcome
-from tests.support.clusters import Recorded, commands, failing, held, verdict
+from tests.support.clusters import Recorded, commands, deployment, failing, held, verdict
 from tests.support.story import NODE, POD, story
 
 pytestmark = pytest.mark.usefixtures("store")
@@ -59,3 +59,13 @@ def test_a_kubelet_that_cannot_stop_a_pod_is_told_of():
         "Pod shop/web",
         "medium",
     )
+
+
+@pytest.mark.parametrize(
+    ("minutes", "running", "cause"),
+    [(0, False, "controller_error"), (5, True, "controller_error"), (5, False, "unknown")],
+)
+def test_a_failure_that_its_status_showed_before_counts_only_if_the_controller_is_there(minutes, running, cause):
+    told = story().hold().ready(False, "Failed", "quota said no").wait(minutes=minutes).delete()
+    root = Recorded(told, *([deployment()] if running else []), now=told.now + 400).root(told)
+    assert (root.cause, root.confidence, "quota said no" in root.summary) == (cause, "low", True)
