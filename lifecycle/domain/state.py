@@ -142,6 +142,10 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         mine = self.conditions, self.phases, self.labels, self.owners, self.deletion, self.lagging_since
         return mine == (other.conditions, other.phases, other.labels, other.owners, other.deletion, other.lagging_since)
 
+    def shows(self, run: Run) -> bool:
+        """Whether its status has that error now."""
+        return any(fault.fingerprint == run.fingerprint for fault in self.faults.values())
+
     def landmarks(self) -> set[int]:
         """The entries that explain this state, however old they are."""
         held: list[object] = [*self.conditions.values(), *self.phases.values(), *self.finalizers.values()]

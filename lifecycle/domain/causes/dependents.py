@@ -71,9 +71,11 @@ def users(world: World, thing: Thing) -> list[Thing]:
 
 
 def of(world: World, thing: Thing, confidence: Confidence, evidence: list[Proof], staying: list[Thing]) -> RootCause:
-    ties = [other.proof(f"{other} {_tie(world, other, thing)}") for other in staying[:_CITED]]
+    ties = [other.proof(f"{other} {relations.tie(world, other, thing)}") for other in staying[:_CITED]]
     them = agree(staying, "it", "them")
-    waits = "waits" if confidence is Confidence.HIGH else "probably waits"
+    waits = {Confidence.HIGH: "waits", Confidence.MEDIUM: "probably waits", Confidence.LOW: "may have to wait"}[
+        confidence
+    ]
     some = f" This names the first {kubectl.MOST_NAMED}." if len(staying) > kubectl.MOST_NAMED else ""
     step = f"If {census(staying)} should go too, delete {them}; otherwise point {them} elsewhere.{some}"
     return RootCause(
@@ -133,12 +135,6 @@ def _is_spoken_of(world: World, thing: Thing, other: Thing, words: list[str]) ->
     return any(other.kind in relations.kinds_meant(world, part, thing.kind) for part in parts) or any(
         part.lower().removesuffix("s") in other.kind.short_names for part in parts if len(part) > 2
     )
-
-
-def _tie(world: World, other: Thing, thing: Thing) -> str:
-    if reference := relations.reference_to(world, other, thing):
-        return f"refers to it in {reference.path}"
-    return "is owned by it" if relations.owns(thing, other) else "exists, and is not being deleted"
 
 
 def _among(things: list[Thing]) -> str:

@@ -43,10 +43,10 @@ def users(world: World, thing: Thing) -> list[Thing]:
 
 def of(world: World, thing: Thing, staying: list[Thing]) -> RootCause:
     first, them = staying[0], agree(staying, "it", "them")
-    evidence = [other.proof(_use(world, other, thing)) for other in staying[:10]]
+    evidence = [other.proof(f"{other} {relations.tie(world, other, thing)}") for other in staying[:10]]
     errors = [run for run in first.state.runs if run.is_failure and run.ended_at is None]
     summary, step = f"{thing} is in use by {census(staying)}.", f"If {census(staying)} may go, delete {them}."
-    if all(map(_has_finished, staying)):
+    if all(other.has_finished for other in staying):
         job = next((f" of {owner.kind} {owner.name}" for owner in first.state.owners if len(staying) == 1), "")
         summary = f"{thing} is held by finished {census(staying)}{job}: a finished Pod still counts as a user."
         step = f"Delete the finished {agree(staying, 'Pod', 'Pods')}."
@@ -71,15 +71,3 @@ def erased_with(world: World, claim: Thing) -> Thing | None:
 def _confidence(thing: Thing) -> Confidence:
     """Elsewhere, only the finalizer's name says what it protects against."""
     return Confidence.HIGH if thing.kind.key in (CLAIM, VOLUME) else Confidence.MEDIUM
-
-
-def _use(world: World, user: Thing, thing: Thing) -> str:
-    reference = relations.reference_to(world, user, thing)
-    phase = user.state.phases.get("status.phase")
-    tie = f"names it in {reference.path}" if reference else "owns it"
-    return f"{user} {tie}" + (f", and is {phase.value}" if phase else "")
-
-
-def _has_finished(thing: Thing) -> bool:
-    phase = thing.state.phases.get("status.phase")
-    return thing.kind.key == POD and phase is not None and phase.value in ("Succeeded", "Failed")

@@ -16,10 +16,9 @@ _PATCHING = "Patching finalizers will fail too."
 
 
 def in_its_way(inquiry: Inquiry) -> list[Blame]:
-    """Removing a finalizer is an update, and a kubelet's last word on a Pod is a delete."""
+    """A kubelet's last word on a Pod is a delete."""
     world, thing = inquiry.world, inquiry.thing
-    is_patched = inquiry.finalizers if thing.kind.is_namespace else thing.state.finalizers
-    operation = "UPDATE" if is_patched else "DELETE" if thing.kind.key == POD else ""
+    operation = "UPDATE" if admission.is_updated_to_go(thing) else "DELETE" if thing.kind.key == POD else ""
     roots = rejecting(world, thing, operation) if operation else []
     return [Blame(root, "rejected_by") for root in roots or unreadable(world, [thing.kind])]
 

@@ -11,6 +11,11 @@ def configurations(world: World) -> list[Thing]:
     return world.once("webhooks", lambda: world.of_kinds(WEBHOOK_KINDS))
 
 
+def is_updated_to_go(thing: Thing) -> bool:
+    """Removing a finalizer is an update. A Namespace's own goes through `/finalize` instead."""
+    return any(name not in thing.facts.spec_finalizers and name != "kubernetes" for name in thing.state.finalizers)
+
+
 def gates(world: World, thing: Thing, operation: str) -> Iterator[tuple[Thing, Hook]]:
     """Each with its configuration. Those whose failure is ignored are left out."""
     kind = thing.kind

@@ -62,14 +62,16 @@ class Inquiry:
         waits = sorted((run for run in runs if not run.is_failure), key=lambda run: -run.tally.last)
         if not failing:
             return waits
-        if waits and waits[0].tally.last > failing.quiet_at(10.0) and not self._is_shown(failing.typical):
+        if waits and waits[0].tally.last > failing.quiet_at(10.0) and not self.state.shows(failing.typical):
             return waits
-        current = (run for run in failing.runs if self._is_shown(run) or Failures([run]).quiet_at(60.0) >= failing.last)
+        current = (
+            run for run in failing.runs if self.state.shows(run) or Failures([run]).quiet_at(60.0) >= failing.last
+        )
         return [*sorted(current, key=lambda run: (run is not failing.typical, -run.tally.last)), *waits]
 
     @cached_property
     def older_faults(self) -> list[Run]:
-        return [run for run in self.state.runs if not run.cleanup and run.is_failure and self._is_shown(run)]
+        return [run for run in self.state.runs if not run.cleanup and run.is_failure and self.state.shows(run)]
 
     @cached_property
     def said(self) -> list[tuple[Run, str]]:
@@ -214,6 +216,3 @@ class Inquiry:
             and run.ended_at is None
             and not sayings.adds_a_finalizer(run.message)
         )
-
-    def _is_shown(self, run: Run) -> bool:
-        return any(fault.fingerprint == run.fingerprint for fault in self.state.faults.values())

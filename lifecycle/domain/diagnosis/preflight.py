@@ -6,13 +6,14 @@ import msgspec
 
 from lifecycle.domain import text
 from lifecycle.domain.causes import in_use
-from lifecycle.domain.diagnosis import access, blind_spots, omens
+from lifecycle.domain.diagnosis import access, blind_spots
 from lifecycle.domain.diagnosis.access import Caller
 from lifecycle.domain.diagnosis.phrasing import census
 from lifecycle.domain.diagnosis.reach import Reach
 from lifecycle.domain.diagnosis.verdicts import RootCause, merged
 from lifecycle.domain.diagnosis.walk import MOST_CAUSES
 from lifecycle.domain.diagnosis.world import Thing, World
+from lifecycle.domain.omens import OMENS
 
 
 class Preflight(msgspec.Struct, frozen=True):
@@ -27,7 +28,7 @@ def preflight(world: World, thing: Thing, caller: Caller | None) -> Preflight:
     if not thing.exists:
         return Preflight(f"{thing} is gone already.")
     reach = Reach(world, thing)
-    blockers = merged([root for omen in omens.OMENS for root in omen(reach)])
+    blockers = merged([root for omen in OMENS for root in omen(reach)])
     unread = blind_spots.unread(world, thing.name if thing.kind.is_namespace else thing.namespace)
     if blockers:
         verdict = f"Deleting {thing} would leave something stuck. {blockers[0].summary}"

@@ -88,6 +88,13 @@ def reference_to(world: World, holder: Thing, target: Thing) -> Reference | None
     return None
 
 
+def tie(world: World, other: Thing, thing: Thing) -> str:
+    """Continues the other's name."""
+    if reference := reference_to(world, other, thing):
+        return f"refers to it in {reference.path}"
+    return "is owned by it" if owns(thing, other) else "owns it" if owns(other, thing) else "exists"
+
+
 def keys_to(world: World, thing: Thing) -> list[str]:
     """Under which others may refer to it."""
     hashed = [links.may_name(world.hasher.digest(thing.name.encode()))] if thing.kind.is_custom else []

@@ -11,7 +11,7 @@ import msgspec
 from lifecycle.domain.diagnosis.catalogue import Catalogue
 from lifecycle.domain.diagnosis.verdicts import Proof, Ref
 from lifecycle.domain.entries import Entry
-from lifecycle.domain.facts import NAMESPACE, NO_FACTS, Facts
+from lifecycle.domain.facts import NAMESPACE, NO_FACTS, POD, Facts
 from lifecycle.domain.habits import Habit
 from lifecycle.domain.kinds import Kind, title
 from lifecycle.domain.specs import SpecHasher
@@ -58,6 +58,11 @@ class Thing(msgspec.Struct, frozen=True, eq=False):
     @property
     def node(self) -> str:
         return next((item.name for item in self.state.references if item.kind == "Node"), "")
+
+    @property
+    def has_finished(self) -> bool:
+        phase = self.state.phases.get("status.phase")
+        return self.kind.key == POD and phase is not None and phase.value in ("Succeeded", "Failed")
 
     def proof(self, text: str, seq: int | None = None) -> Proof:
         return Proof(text, self.id, seq)

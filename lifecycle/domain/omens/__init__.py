@@ -1,0 +1,23 @@
+"""The registry of what preflight can foresee. An omen takes a deletion's reach, and yields what would block it."""
+
+from collections.abc import Callable, Iterator
+
+from lifecycle.domain.diagnosis.reach import Reach
+from lifecycle.domain.diagnosis.verdicts import RootCause
+from lifecycle.domain.omens import backends, controllers, objects
+
+OMENS: list[Callable[[Reach], Iterator[RootCause]]] = [
+    backends.dead_apis,
+    backends.dead_webhooks,
+    backends.lost,
+    controllers.absent,
+    controllers.going_too,
+    controllers.going_first,
+    objects.stuck_already,
+    objects.paused_already,
+    objects.refused_changes,
+    objects.missing_inputs,
+    objects.lost_inputs,
+    objects.used_from_outside,
+    objects.on_dead_nodes,
+]
