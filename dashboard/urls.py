@@ -1,7 +1,7 @@
 from django.urls import path, re_path
 
 from dashboard.api.routes import api, no_such_route
-from dashboard.views import anomalies, coverage, health, preflight, resource, resources, stuck
+from dashboard.views import alerts, anomalies, coverage, health, preflight, resource, resources, stuck
 
 urlpatterns = [
     path("", stuck.page, name="stuck"),
@@ -10,6 +10,11 @@ urlpatterns = [
     path("resources/<str:id>/preflight", preflight.page, name="preflight"),
     path("anomalies", anomalies.page, name="anomalies"),
     path("anomalies/<str:id>/acknowledge", anomalies.acknowledge, name="acknowledge"),
+    path("alerts", alerts.page, name="alerts"),
+    path("alerts/silences/new", alerts.new_silence, name="new_silence"),
+    path("alerts/silences/<str:id>/end", alerts.end_silence, name="end_silence"),
+    path("alerts/receivers/<str:name>/test", alerts.test, name="test_receiver"),
+    path("alerts/deliveries/<str:id>/retry", alerts.send_again, name="send_again"),
     path("coverage", coverage.page, name="coverage"),
     path("healthz", health.alive),
     path("readyz", health.ready),

@@ -1,37 +1,30 @@
 """The routes under /api/v1."""
 
-import difflib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
 from ninja import NinjaAPI, Query
-from ninja.errors import HttpError, ValidationError
+from ninja.errors import ValidationError
 from pydantic import BaseModel, Field
 
 from dashboard import paging
-from dashboard.api import findings, shapes
-from dashboard.api.shapes import Page, Problem
+from dashboard.api import alerts
+from dashboard.api.replies import Paged, WholeList, by_position, page, refuse_unknown, reply
 from lifecycle import __version__
 from lifecycle.analysis import diagnosing
 from lifecycle.analysis import incidents as grouping
 from lifecycle.domain.diagnosis.access import Caller
 from lifecycle.domain.entries import CHANGES
+from lifecycle.shapes import findings, records
+from lifecycle.shapes.records import Page, Problem
 from lifecycle.store import anomalies as anomaly_rows
 from lifecycle.store import coverage, histories, log_streams, models, reports, search
 
 T = TypeVar("T")
 
 api = NinjaAPI(title="Limbo", version=__version__, urls_namespace="api", docs_url=None)
-
-
-class Paged(BaseModel):
-    limit: int = Field(100, ge=1, le=1000)
-    after: int | None = Field(None, ge=0, lt=2**63, description="From the `next` link of the page before.")
-
-
-class WholeList(Paged):
-    limit: int = Field(1000, ge=1, le=1000)
+api.add_router("", alerts.router)
 
 
 class ResourceQuery(search.ResourceFilter, Paged):
@@ -59,55 +52,55 @@ def route(path: str, shape: Any) -> Callable[[T], T]:
     return api.get(path, response={200: shape, 400: Problem, 404: Problem})  # type: ignore[return-value]
 
 
-@route("/clusters", Page[shapes.Cluster])
+@route("/clusters", Page[records.Cluster])
 def clusters(request: HttpRequest, query: Query[WholeList]) -> HttpResponse:
-    return _page(request, query, _by_position(coverage.of_clusters(), query), shapes.Cluster.of)
+    return page(request, query, by_position(coverage.of_clusters(), query), records.Cluster.of)
 
 
-@route("/clusters/{name}/kinds", Page[shapes.Kind])
+@route("/clusters/{name}/kinds", Page[records.Kind])
 def kinds(request: HttpRequest, name: str, query: Query[WholeList]) -> HttpResponse:
-    return _page(request, query, _by_position(_cluster(name).kinds, query), shapes.Kind.of)
+    return page(request, query, by_position(_cluster(name).kinds, query), records.Kind.of)
 
 
-@route("/clusters/{name}/access", shapes.Access)
+@route("/clusters/{name}/access", records.Access)
 def access(request: HttpRequest, name: str) -> HttpResponse:
     """The RBAC objects, as YAML, that would let Limbo's account read what it was refused."""
     cluster = _cluster(name)
-    return _reply(shapes.Access(user=cluster.user, role=cluster.role() or None))
+    return reply(records.Access(user=cluster.user, role=cluster.role() or None))
 
 
-@route("/clusters/{name}/gaps", Page[shapes.Gap])
+@route("/clusters/{name}/gaps", Page[records.Gap])
 def gaps(request: HttpRequest, name: str, query: Query[Paged]) -> HttpResponse:
     rows = models.Gap.objects.filter(kind__cluster=_cluster(name).cluster).select_related("kind")
-    return _page(request, query, paging.newest_first(rows, query.after, query.limit), shapes.Gap.of)
+    return page(request, query, paging.newest_first(rows, query.after, query.limit), records.Gap.of)
 
 
-@route("/clusters/{name}/logs", Page[shapes.LogStream])
+@route("/clusters/{name}/logs", Page[records.LogStream])
 def logs(request: HttpRequest, name: str, query: Query[WholeList]) -> HttpResponse:
     """The controllers' logs that Limbo follows, or would follow."""
-    return _page(request, query, _by_position(log_streams.of_cluster(_cluster(name)), query), shapes.LogStream.of)
+    return page(request, query, by_position(log_streams.of_cluster(_cluster(name)), query), records.LogStream.of)
 
 
-@route("/clusters/{name}/unmatched", Page[shapes.Unmatched])
+@route("/clusters/{name}/unmatched", Page[records.Unmatched])
 def unmatched(request: HttpRequest, name: str, query: Query[Paged]) -> HttpResponse:
     """Errors that matched no object."""
     rows = reports.unmatched_errors(_cluster(name).cluster.id)
-    return _page(request, query, paging.newest_first(rows, query.after, query.limit), shapes.Unmatched.of)
+    return page(request, query, paging.newest_first(rows, query.after, query.limit), records.Unmatched.of)
 
 
-@route("/resources", Page[shapes.Resource])
+@route("/resources", Page[records.Resource])
 def resources(request: HttpRequest, query: Query[ResourceQuery]) -> HttpResponse:
-    return _page(
-        request, query, paging.newest_first(search.resources(query), query.after, query.limit), shapes.Resource.of
+    return page(
+        request, query, paging.newest_first(search.resources(query), query.after, query.limit), records.Resource.of
     )
 
 
-@route("/resources/{id}", shapes.Resource)
+@route("/resources/{id}", records.Resource)
 def resource(request: HttpRequest, id: str) -> HttpResponse:
-    return _reply(shapes.Resource.of(_resource(id)))
+    return reply(records.Resource.of(_resource(id)))
 
 
-@route("/resources/{id}/timeline", Page[shapes.Entry])
+@route("/resources/{id}/timeline", Page[records.Entry])
 def timeline(request: HttpRequest, id: str, query: Query[TimelineQuery]) -> HttpResponse:
     row = _resource(id)
     order = histories.order_of(row.id)
@@ -117,43 +110,43 @@ def timeline(request: HttpRequest, id: str, query: Query[TimelineQuery]) -> Http
         wanted = set(row.entries.filter(type=query.type).values_list("seq", flat=True))
         order = [seq for seq in order if seq in wanted]
     found = paging.cut(histories.in_sequence(row.id, order[: query.limit + 1]), query.limit, lambda entry: entry.seq)
-    return _page(request, query, found, shapes.Entry.of)
+    return page(request, query, found, records.Entry.of)
 
 
 @route("/resources/{id}/diagnosis", findings.Diagnosis)
 def diagnosis(request: HttpRequest, id: str) -> HttpResponse:
     """What its deletion waits for, down to the root causes."""
     row = _resource(id)
-    return _reply(findings.Diagnosis.of(row, diagnosing.diagnosis_of(row)))
+    return reply(findings.Diagnosis.of(row, diagnosing.diagnosis_of(row)))
 
 
 @route("/resources/{id}/preflight", findings.Preflight)
 def preflight(request: HttpRequest, id: str, query: Query[CallerQuery]) -> HttpResponse:
     """What deleting it would take with it, and what would get stuck."""
-    _refuse_unknown(request, query)
+    refuse_unknown(request, query)
     row, caller = _resource(id), Caller(query.user, tuple(query.groups.split(","))) if query.user is not None else None
-    return _reply(findings.Preflight.of(row, diagnosing.preflight_of(row, caller)))
+    return reply(findings.Preflight.of(row, diagnosing.preflight_of(row, caller)))
 
 
-@route("/anomalies", Page[shapes.Anomaly])
+@route("/anomalies", Page[records.Anomaly])
 def anomalies(request: HttpRequest, query: Query[AnomalyQuery]) -> HttpResponse:
-    return _page(
-        request, query, paging.newest_first(search.anomalies(query), query.after, query.limit), shapes.Anomaly.of
+    return page(
+        request, query, paging.newest_first(search.anomalies(query), query.after, query.limit), records.Anomaly.of
     )
 
 
-@api.post("/anomalies/{id}/acknowledge", response={200: shapes.Anomaly, 404: Problem})
+@api.post("/anomalies/{id}/acknowledge", response={200: records.Anomaly, 404: Problem})
 def acknowledge(request: HttpRequest, id: str) -> HttpResponse:
     """Marks it as seen by a person. That also resolves one that nothing in the cluster could, such as a leak."""
     if not anomaly_rows.acknowledge(search.row_id(id)):
         raise Http404(f"no anomaly has the id {id!r}")
-    return _reply(shapes.Anomaly.of(search.anomalies(search.AnomalyFilter()).get(id=id)))
+    return reply(records.Anomaly.of(search.anomalies(search.AnomalyFilter()).get(id=id)))
 
 
 @route("/incidents", Page[findings.Incident])
 def incidents(request: HttpRequest, query: Query[IncidentQuery]) -> HttpResponse:
     found = grouping.incidents(query, limit=query.limit + 1, before=query.after)
-    return _page(request, query, paging.cut(found, query.limit, lambda item: item.position), findings.Incident.of)
+    return page(request, query, paging.cut(found, query.limit, lambda item: item.position), findings.Incident.of)
 
 
 def no_such_route(request: HttpRequest) -> HttpResponse:
@@ -162,7 +155,14 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
 
 @api.exception_handler(ValidationError)
 def _name_the_filter(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    return JsonResponse({"detail": "; ".join(f"{item['loc'][-1]}: {item['msg']}" for item in error.errors)}, status=400)
+    return JsonResponse(
+        {
+            "detail": "; ".join(
+                f"{item['loc'][-1]}: {item['msg'].removeprefix('Value error, ')}" for item in error.errors
+            )
+        },
+        status=400,
+    )
 
 
 @api.exception_handler(Http404)
@@ -180,31 +180,3 @@ def _resource(id: str) -> models.Resource:
     if found := search.resource(id):
         return found
     raise Http404(f"no resource has the id {id!r}")
-
-
-def _by_position(items: Sequence[T], query: Paged) -> paging.Slice[T]:
-    start = query.after or 0
-    end = start + query.limit
-    return paging.Slice(list(items[start:end]), end if end < len(items) else None)
-
-
-def _refuse_unknown(request: HttpRequest, query: BaseModel) -> None:
-    known = list(type(query).model_fields)
-    for name in request.GET:  # ignoring it would answer a different question than the one asked
-        if name not in known:
-            nearest = difflib.get_close_matches(name, known, n=1, cutoff=0)[0]
-            raise HttpError(400, f"{name}: no such filter; the nearest is {nearest!r}")
-
-
-def _page(request: HttpRequest, query: Paged, found: paging.Slice[T], shape: Callable[[T], BaseModel]) -> HttpResponse:
-    _refuse_unknown(request, query)
-    following = None
-    if found.after is not None:
-        parameters = request.GET.copy()
-        parameters["after"] = str(found.after)
-        following = request.build_absolute_uri(f"{request.path}?{parameters.urlencode()}")
-    return _reply(Page[Any](items=[shape(item) for item in found.items], next=following))
-
-
-def _reply(body: BaseModel) -> HttpResponse:
-    return HttpResponse(body.model_dump_json(by_alias=True), content_type="application/json")

@@ -143,5 +143,5 @@ def _save(
             Incident.objects.update_or_create(
                 key=key, defaults={"grouping": grouping, "cause": root.cause, "data": data, **named}
             )
-    write("UPDATE limbo_anomaly SET incident = %s WHERE id = %s", moves)
+    write("UPDATE limbo_anomaly SET incident = %s, is_news = TRUE WHERE id = %s", moves)
     return is_changed or bool(moves)

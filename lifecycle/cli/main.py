@@ -7,6 +7,7 @@ import sys
 import click
 
 from lifecycle import __version__
+from lifecycle.cli.alerts import alerts
 from lifecycle.cli.demo import demo
 from lifecycle.cli.import_ import import_
 from lifecycle.cli.logs import logs
@@ -20,7 +21,7 @@ from lifecycle.domain.text import one_line
 
 
 @click.group(
-    commands=[serve, demo, stuck, why, preflight, timeline, import_, logs],
+    commands=[serve, demo, stuck, why, preflight, timeline, import_, logs, alerts],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="limbo")

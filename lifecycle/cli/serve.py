@@ -46,6 +46,7 @@ def serve(
     from lifecycle.sources.kubeconfig import NoKubeconfigError
 
     config = load_config(config_file)
+    alerting = config.alerts.alerting()
     try:
         targets = [] if offline else planning.chosen_targets(config, kubeconfig, contexts, namespaces)
     except NoKubeconfigError:
@@ -61,4 +62,4 @@ def serve(
         click.echo(one_line(f"Limbo is at {url} ({doing}; data in {folder.path})"))
 
     with suppress(KeyboardInterrupt), folder.serving(), server.listening(host, port) as listener:
-        server.serve(folder, listener, targets, planning.chosen_rules(config, stuck_after), announce)
+        server.serve(folder, listener, targets, planning.chosen_rules(config, stuck_after), announce, alerting)

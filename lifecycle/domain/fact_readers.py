@@ -15,9 +15,10 @@ from lifecycle.domain.times import parse_time
 
 T = TypeVar("T")
 
+OPT_OUT = "kube-limbo/alerts"
 _MOST = 200
 _WRITES = {"update", "patch", "*"}
-_MAY_PAUSE = re.compile(rb"paus|suspend|reconcil")
+_WORTH_READING = re.compile(rb"paus|suspend|reconcil|limbo")
 _PAUSES = re.compile(r"(?i)(?:[a-z]+-)?(?:paused?|suspend(?:ed)?)(?:-?reconcil\w+)?|(?:skip|stop|no)-?reconcil\w+")
 _SWITCH = re.compile(r"(?i)reconcil[\w-]*")
 
@@ -49,8 +50,10 @@ def facts_of(kind: tuple[str, str], snapshot: Snapshot, annotations: bytes) -> F
     """A kind with a reader always has facts, so that None can mean that they were not read."""
     reader = READERS.get(kind)
     found = reader(snapshot) if reader else None
-    if len(annotations) > 4 and _MAY_PAUSE.search(annotations) and (pause := _pause(under(loose(annotations)))):
-        found = replace(found or NO_FACTS, pause=pause)
+    if len(annotations) > 4 and _WORTH_READING.search(annotations):
+        read = under(loose(annotations))
+        pause, opts_out = _pause(read), text.word(read.get(OPT_OUT)).lower() in ("off", "false")
+        found = replace(found or NO_FACTS, pause=pause, opts_out=opts_out) if pause or opts_out else found
     if snapshot.metadata.deletion_timestamp or (found and found.replicas == 0):
         writes = _typed(snapshot.metadata.managed_fields, list[_Write]) or ()
         times = (parse_time(write.time) for write in writes if not is_a_persons(write.manager))

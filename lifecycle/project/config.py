@@ -1,49 +1,25 @@
 """The configuration file."""
 
-import difflib
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, model_validator
 
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.rules import RULES
 from lifecycle.domain.rules.base import Severity
 from lifecycle.domain.targets import MAX_LOG_PODS, check_cluster_name, check_namespace
-from lifecycle.domain.times import parse_duration
+from lifecycle.project.alert_config import AlertsConfig
+from lifecycle.project.config_parts import Duration, Section, refuse_unknown
 from lifecycle.sources import catalogue
 from lifecycle.sources.yaml_files import read_yaml
 
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
-_Duration = Annotated[float, BeforeValidator(lambda value: parse_duration(str(value)))]
 
 
-def _refuse_unknown(keys: Iterable[object], known: Iterable[str]) -> None:
-    known = list(known)
-    for key in keys:
-        if key not in known:
-            nearest = difflib.get_close_matches(str(key), known, n=1, cutoff=0)[0]
-            raise ValueError(f"unknown key {str(key)!r}; the nearest known one is {nearest!r}")
-
-
-class _Section(BaseModel):
-    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, given: Any) -> Any:
-        if given is None:
-            return {}
-        if not isinstance(given, dict):
-            raise ValueError(f"expected keys such as {next(iter(cls.model_fields))!r}")
-        _refuse_unknown(given, cls.model_fields)
-        return {key: value for key, value in given.items() if value is not None}  # `rules:` with nothing under it
-
-
-class LogConfig(_Section):
+class LogConfig(Section):
     namespace: Annotated[str, AfterValidator(check_namespace)] | None = None
     selector: str = ""
     container: str = ""
@@ -55,7 +31,7 @@ class LogConfig(_Section):
         return self
 
 
-class ClusterConfig(_Section):
+class ClusterConfig(Section):
     name: Annotated[str, AfterValidator(check_cluster_name)] | None = None
     kubeconfig: str | None = None
     context: str | None = None
@@ -65,23 +41,24 @@ class ClusterConfig(_Section):
     max_log_pods: int = Field(MAX_LOG_PODS, ge=0, le=1000)
 
 
-class RuleConfig(_Section):
+class RuleConfig(Section):
     enabled: bool = True
     severity: Severity | None = None
-    after: _Duration | None = None
+    after: Duration | None = None
     count: int | None = Field(None, ge=1)
-    within: Annotated[_Duration, Field(gt=0)] | None = None
+    within: Annotated[Duration, Field(gt=0)] | None = None
 
 
-class Config(_Section):
+class Config(Section):
     clusters: list[ClusterConfig] = []
     rules: dict[str, RuleConfig] = {}
     catalogue: str | None = None
+    alerts: AlertsConfig = AlertsConfig()
 
     @model_validator(mode="after")
     def _known_rules(self) -> Self:
         try:
-            _refuse_unknown(self.rules, RULES)
+            refuse_unknown(self.rules, RULES)
         except ValueError as error:
             raise ValueError(f"rules: {error}") from None
         for name, rule in self.rules.items():
@@ -112,7 +89,9 @@ def _read(file: str | None) -> Config:
         return Config()
     path = Path(named).expanduser().absolute()
     try:
-        config = Config.model_validate(_expanded(read_yaml(path, "configuration file", strict=True)))
+        config = Config.model_validate(
+            _expanded(read_yaml(path, "configuration file", strict=True)), context={"folder": path.parent}
+        )
     except ValidationError as error:
         first = error.errors()[0]
         key = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in first["loc"]).lstrip(".")

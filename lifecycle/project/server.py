@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
 import uvicorn
+from msgspec.structs import replace
 
+from lifecycle.alerts.settings import Alerting
 from lifecycle.domain.addresses import is_loopback
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.rules import enabled_rules
@@ -42,9 +44,11 @@ def serve(
     targets: list[Target],
     rules: dict[str, RuleSettings],
     on_start: Callable[[str], None],
+    alerting: Alerting | None = None,
 ) -> None:
     """Until Ctrl-C or SIGTERM. The caller holds the folder's lock."""
     start_django(folder)
+    from lifecycle.alerts import outbox
     from lifecycle.analysis.sweep import judge_imported
     from lifecycle.project.asgi import application
     from lifecycle.store import leases, schema
@@ -54,10 +58,13 @@ def serve(
         schema.migrate()
     if rules:  # otherwise an import keeps the thresholds that it was given
         judge_imported(enabled_rules(rules), Cluster.objects.all())
-    plan = Plan(f"{socket.gethostname()}:{folder.path}", targets, rules)
-    leases.prepare(plan.targets, plan.holder)  # before the first page, which must not believe the last run's states
     host, port = listener.getsockname()[:2]
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    alerting = alerting if alerting and targets else Alerting()  # with nothing watched there is no worker to send
+    alerting = replace(alerting, base_url=alerting.base_url or url)
+    plan = Plan(f"{socket.gethostname()}:{folder.path}", targets, rules, alerting=alerting)
+    leases.prepare(plan.targets, plan.holder)  # before the first page, which must not believe the last run's states
+    outbox.prepare(alerting)
     folder.note_address(url)
     config = uvicorn.Config(
         application,

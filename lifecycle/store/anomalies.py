@@ -48,6 +48,9 @@ def save(changed: Sequence[Case], replacing: Sequence[int] = ()) -> None:
     stored = select("SELECT id, resource_id, rule, episode FROM limbo_anomaly WHERE resource_id IN ({})", replacing)
     write("DELETE FROM limbo_anomaly WHERE id = %s", [row[:1] for row in stored if row[1:] not in kept])
     updates = ", ".join(f"{name} = excluded.{name}" for name in [*_CHANGEABLE, *(["opened_at"] if replacing else [])])
+    updates += (
+        ", is_news = limbo_anomaly.is_news OR (limbo_anomaly.resolved_at IS NOT NULL AND excluded.resolved_at IS NULL)"
+    )
     write(
         f"INSERT INTO limbo_anomaly ({_COLUMNS}) VALUES ({', '.join(['%s'] * len(Case.__struct_fields__))})"
         f" ON CONFLICT (resource_id, rule, episode) DO UPDATE SET {updates}",

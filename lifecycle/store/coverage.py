@@ -107,6 +107,17 @@ def of_clusters(name: str | None = None) -> list[ClusterCoverage]:
     return [_of_cluster(cluster, leases[cluster.name], covered[cluster.id]) for cluster in clusters]
 
 
+def links() -> dict[str, tuple[str, str]]:
+    """Each cluster's link and its error, by its worst shard."""
+    leases = (
+        _believable(lease, lease.remaining)
+        for lease in Lease.objects.annotate(remaining=F("expires_at") - DatabaseNow())
+    )
+    worst_last = [Lease.Link.CONNECTED, Lease.Link.CONNECTING, Lease.Link.UNREACHABLE]
+    ordered = sorted(leases, key=lambda lease: worst_last.index(Lease.Link(lease.link)))
+    return {lease.cluster_name: (lease.link, lease.error) for lease in ordered}
+
+
 def current_feeds() -> QuerySet[Feed]:
     """For a subquery on resources: the feed that delivers the outer row's changes, if it has caught up."""
     covers = Q(namespace="") | Q(namespace=OuterRef("namespace"))

@@ -16,7 +16,7 @@ import msgspec
 
 from lifecycle.workers.plan import Plan
 
-_SHORT_TASK_SLOTS = 4
+_SHORT_TASK_SLOTS = 5
 _TIME_TO_STOP = 1.5
 
 
@@ -52,8 +52,8 @@ def main() -> None:
 
     threading.Thread(target=end_with_parent, daemon=True).start()
     signal.signal(signal.SIGTERM, lambda *_: end())
-    # A watch task that finds its lease held returns at once, so watches never fill more than a slot a shard.
-    slots = sum(target.shards for target in plan.targets) + _SHORT_TASK_SLOTS
+    # A watch task that finds its lease held returns at once, as does a delivery, so each fills one slot at most.
+    slots = sum(target.shards for target in plan.targets) + len(plan.alerting.endpoints) + _SHORT_TASK_SLOTS
     worker = app.WorkController(
         pool="threads",
         concurrency=slots,

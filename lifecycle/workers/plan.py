@@ -1,5 +1,6 @@
 import msgspec
 
+from lifecycle.alerts.settings import Alerting
 from lifecycle.domain.rules.base import RuleSettings
 from lifecycle.domain.targets import Target
 from lifecycle.sources.pace import Pace
@@ -12,3 +13,4 @@ class Plan(msgspec.Struct, frozen=True):
     targets: list[Target] = []
     rules: dict[str, RuleSettings] = {}
     pace: Pace = Pace()
+    alerting: Alerting = Alerting()

@@ -8,9 +8,10 @@ from contextlib import contextmanager
 import uvloop
 from django.db import InterfaceError, OperationalError, connection
 
+from lifecycle.alerts import outbox, rounds
+from lifecycle.analysis import diagnosing
 from lifecycle.analysis import sweep as sweeping
 from lifecycle.analysis.attaching import attach
-from lifecycle.analysis.diagnosing import Rounds
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import leases
 from lifecycle.workers.app import app
@@ -22,7 +23,8 @@ logger = logging.getLogger(__name__)
 # A thread cannot be killed, so watch tasks look at this.
 stopping = threading.Event()
 watching: set[leases.Tenure] = set()
-_diagnosing, _rounds = threading.Lock(), Rounds()
+_diagnosing, _diagnoses = threading.Lock(), diagnosing.Rounds()
+_alerting, _alerts = threading.Lock(), rounds.Rounds()
 
 
 @app.task(name="limbo.dispatch")
@@ -57,12 +59,36 @@ def sweep() -> None:
 
 @app.task(name="limbo.diagnose")
 def diagnose() -> None:
-    if _diagnosing.acquire(blocking=False):  # a long round must not be joined by the next
-        try:
-            with _store():
-                _rounds.run()
-        finally:
-            _diagnosing.release()
+    with _alone(_diagnosing) as is_alone, _store():
+        if is_alone:
+            _diagnoses.run()
+
+
+@app.task(name="limbo.alert")
+def alert() -> None:
+    plan = _plan()
+    with _alone(_alerting) as is_alone, _store():
+        for receiver in _alerts.run(plan.alerting, [target.name for target in plan.targets]) if is_alone else ():
+            deliver.apply_async((receiver,), expires=10)
+
+
+@app.task(name="limbo.deliver")
+def deliver(receiver: str) -> None:
+    with _store():
+        for endpoint in _plan().alerting.endpoints:
+            if endpoint.name == receiver:
+                outbox.deliver(endpoint)
+
+
+@contextmanager
+def _alone(lock: threading.Lock) -> Iterator[bool]:
+    """A long round must not be joined by the next."""
+    is_alone = lock.acquire(blocking=False)
+    try:
+        yield is_alone
+    finally:
+        if is_alone:
+            lock.release()
 
 
 def _plan() -> Plan:

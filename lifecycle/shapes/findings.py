@@ -1,13 +1,13 @@
-"""The shapes of diagnoses, preflights and incidents. Fields may be added; none may be renamed or removed."""
+"""The shapes of diagnoses, preflights and incidents."""
 
 from typing import Literal, Self
 
 from pydantic import BaseModel, Field
 
-from dashboard.api.shapes import Evidence, Resource, ResourceName, Time, entry_id
 from lifecycle.analysis import incidents
 from lifecycle.domain.diagnosis import preflight, verdicts
 from lifecycle.domain.diagnosis.verdicts import Cause, Confidence
+from lifecycle.shapes.records import Evidence, Resource, ResourceName, Time, entry_id
 from lifecycle.store import models
 
 

@@ -1,4 +1,4 @@
-"""What the API answers with. Fields may be added; none may be renamed or removed."""
+"""The shapes of what is recorded."""
 
 from typing import Annotated, Generic, Literal, Self, TypeVar
 

@@ -1,0 +1,1 @@
+"""Turns anomalies into alerts, keeps their messages in an outbox, and delivers them."""

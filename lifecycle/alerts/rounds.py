@@ -1,0 +1,33 @@
+"""One round of alerting. All that it acts on is in the database, so a round may be missed, repeated or cut short."""
+
+import time
+from collections.abc import Collection
+
+from lifecycle.alerts import blindness, lives, outbox, routing, silences
+from lifecycle.alerts.settings import Alerting
+
+_ALL_AGAIN = 10.0
+_REST = 50  # a look at all that took a second is not repeated for this many
+
+
+class Rounds:
+    def __init__(self) -> None:
+        self._silences: set[int] | None = None
+        self._all_again_at = 0.0
+
+    def run(self, alerting: Alerting, clusters: Collection[str]) -> list[str]:
+        """The receivers that have something to be sent."""
+        routing.route_news(alerting, clusters)
+        if not alerting.endpoints:
+            return []
+        started, silenced = time.monotonic(), set(silences.active().values_list("id", flat=True))
+        if silenced != self._silences or started >= self._all_again_at:
+            routing.route_open(alerting, clusters)
+            outbox.abandon_unserved([endpoint.name for endpoint in alerting.endpoints])
+            self._silences, self._all_again_at = (
+                silenced,
+                started + max(_ALL_AGAIN, _REST * (time.monotonic() - started)),
+            )
+        lives.advance(alerting)
+        blindness.keep_watch(alerting, clusters)
+        return outbox.with_work(alerting)
