@@ -28,6 +28,7 @@ class _Webhook(msgspec.Struct, rename="camel"):
     client_config: Any = None
     rules: tuple[HookRule, ...] | None = None
     failure_policy: str = "Fail"
+    match_policy: str = "Equivalent"
     namespace_selector: Selector | None = None
     object_selector: Selector | None = None
     match_conditions: list[Any] | None = None
@@ -111,7 +112,8 @@ def _webhooks(snapshot: Snapshot) -> Facts:
         service = _address(under(webhook.client_config, "service"))
         is_optional = webhook.failure_policy == "Ignore"
         rules = () if is_optional else (webhook.rules or ())[:_MOST]
-        return Hook(webhook.name, service, rules, namespaces, objects, is_optional, bool(webhook.match_conditions))
+        how = is_optional, bool(webhook.match_conditions), webhook.match_policy == "Exact"
+        return Hook(webhook.name, service, rules, namespaces, objects, *how)
 
     return Facts(hooks=tuple(map(hook, (_typed(snapshot.webhooks, list[_Webhook]) or ())[:_MOST])))
 

@@ -49,6 +49,7 @@ class Selector(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel", 
 
 class HookRule(msgspec.Struct, frozen=True, omit_defaults=True, rename="camel", gc=False):
     api_groups: tuple[str, ...] = ()
+    api_versions: tuple[str, ...] = ("*",)
     resources: tuple[str, ...] = ()
     operations: tuple[str, ...] = ()
     scope: str = "*"
@@ -64,6 +65,7 @@ class Hook(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     objects: Selector | None = None
     is_optional: bool = False  # its failure is ignored
     is_conditional: bool = False  # it has CEL conditions, which Limbo does not evaluate
+    is_exact: bool = False  # a write in another version of the kind passes it by
 
 
 class Facts(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

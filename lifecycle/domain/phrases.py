@@ -32,7 +32,7 @@ _TERMINAL = re.compile(
     r"|(?:will not|won't) (?:be )?retr|not retrying|giving up|out of the queue|retries (?:exhausted|exceeded)"
 )
 _FAILING = re.compile(r"fail(?!over)|error|cannot|can't|could ?not|couldn't|unable|refus|denied|panic|exception")
-_CLEANUP = re.compile(r"delet|destroy|clean ?up|finaliz|uninstall|deprovision|tear ?down|detach")
+_CLEANUP = re.compile(r"delet|destroy|clean(?:ing)? ?up|finaliz|uninstall|deprovision|tear ?down|detach")
 _REFUSAL = re.compile(r"refus\w+ to|immutable|(?:cannot|can't|may not) (?:be )?(?:chang|modif)|requires replac")
 _NOT_FOUND = re.compile(r"not ?found|does not exist|could not find the requested")
 

@@ -185,6 +185,12 @@ SAMPLES = {
         None,
         dating="no_date",
     ),
+    "Java Operator SDK, the logger before the level": Sample(
+        "2025-06-02 08:30:00,000 i.j.o.p.e.ReconciliationDispatcher [ERROR][depot/red] Error during event processing "
+        "ExecutionScope{ resource id: ResourceID{name='red', namespace='depot'}, version: 12} failed.\n"
+        f"java.io.IOException: {SAID}\n\tat parts.GadgetReconciler.cleanup(GadgetReconciler.java:9)",
+        None,
+    ),
     "Java Operator SDK JSON": Sample(
         line(
             timestamp="2025-06-02T08:30:00Z",

@@ -27,6 +27,7 @@ BARRIERS: list[Probe] = [missing_dependency.of_its_namespace, webhook_unavailabl
 WAITS: list[Probe] = [
     api_unavailable.in_namespace_conditions,
     webhook_unavailable.in_conditions,
+    webhook_unavailable.perhaps_in_its_way,
     contents.of_namespace,
     contents.of_definition,
     dependents.in_foreground,
@@ -37,6 +38,7 @@ WAITS: list[Probe] = [
 STATEMENTS: list[Probe] = [
     paused.suspended,
     controller_absent.down,
+    controller_absent.uninstalled,
     webhook_unavailable.in_error,
     api_unavailable.in_error,
     controller_error.refused_by_kubernetes,
@@ -49,11 +51,15 @@ STATEMENTS: list[Probe] = [
 INFERENCES: list[Probe] = [
     controller_error.of_the_kubelet,
     in_progress.on_time,
-    dependents.by_reference,
+    dependents.in_remarks,
+    missing_dependency.in_remarks,
+    controller_error.in_remarks,
     in_progress.moving,
+    dependents.by_reference,
     missing_dependency.by_reference,
     controller_error.from_before,
     controller_absent.nowhere,
+    paused.by_another_product,
     unknown.nothing_found,
 ]
 

@@ -8,7 +8,7 @@ from lifecycle.domain.causes import controller_error
 from lifecycle.domain.controllers import SAY_NOTHING
 from lifecycle.domain.diagnosis.forcing import last_resorts
 from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
-from lifecycle.domain.diagnosis.operators import Operator, operator_of
+from lifecycle.domain.diagnosis.operators import Operator, abandoned_account, operator_of
 from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy, RootCause
 from lifecycle.domain.diagnosis.workloads import Fitness, revival
 from lifecycle.domain.diagnosis.world import World
@@ -36,6 +36,31 @@ def down(inquiry: Inquiry) -> list[Blame]:
             root = replace(root, evidence=[root.evidence[0], when, *root.evidence[1:]])
         blames.append(Blame(root, "needs"))
     return [*blames, *controller_error.failing(inquiry)] if blames and inquiry.running else blames
+
+
+def uninstalled(inquiry: Inquiry) -> list[Blame]:
+    world, thing = inquiry.world, inquiry.thing
+    account = abandoned_account(world, thing.kind) if thing.kind.is_custom and not inquiry.operators else None
+    spoke_at = max((run.tally.last for run in inquiry.complaints if run.source != "status"), default=0.0)
+    if account is None or world.now - spoke_at < _FAIR_CHANCE or not all(map(world.sees, (*WORKLOAD_KINDS, POD))):
+        return []
+    name = f"{account.namespace}/{account.name}"
+    evidence = [
+        Proof(f"a role for {thing.kind.qualified} is bound to ServiceAccount {name}, and no workload runs as that")
+    ]
+    evidence += [*inquiry.background(), *map(inquiry.cite, inquiry.complaints[:1]), *_stale_status(inquiry)]
+    install = Remedy("Install its controller again, in a namespace that is not being deleted.")
+    root = RootCause(
+        Cause.CONTROLLER_ABSENT,
+        thing.ref,
+        f"The controller of {named(inquiry.finalizers)} went with namespace {account.namespace}, so nothing cleans up"
+        f" {thing}.",
+        Confidence.MEDIUM,
+        evidence,
+        [install, *last_resorts(world, thing, inquiry.finalizers)],
+        inquiry.pattern(),
+    )
+    return [Blame(root)]
 
 
 def nowhere(inquiry: Inquiry) -> list[Blame]:

@@ -53,8 +53,25 @@ def failing(inquiry: Inquiry) -> list[Blame]:
         step = "Remove by hand what was made before the edit: it is still there. Undoing the edit may also help."
         steps = [Remedy(step), *_forcing(inquiry, "What was made before the edit stays live.")]
         return [_blame(inquiry, run, f"{words} {summary}", steps, proofs + evidence)]
-    meaning, steps = _advice(inquiry, run, sayings.unescaped(run.message))
+    meaning, steps = _advice(inquiry, run.message, _look(inquiry, run))
     return [_blame(inquiry, run, f"{summary} {meaning}".rstrip(), steps, evidence)]
+
+
+def in_remarks(inquiry: Inquiry) -> list[Blame]:
+    """Words of failure beside a state that is none, such as `pending` or `Deleting`."""
+    thing = inquiry.thing
+    for proof, said in inquiry.remarks:
+        is_of_cleanup = inquiry.was_noticed or phrases.tells_of_cleanup(said)
+        if is_of_cleanup and phrases.tells_of_failure(said) and phrases.classify(said) is phrases.ErrorClass.FAILURE:
+            meaning, steps = _advice(inquiry, said, kubectl.describe(inquiry.world, thing))
+            summary = f"The cleanup of {thing} seems to fail: {text.gist(said, 300)}. {meaning}".rstrip()
+            evidence, pattern = [proof, *inquiry.background()], inquiry.pattern(said)
+            return [
+                Blame(
+                    RootCause(Cause.CONTROLLER_ERROR, thing.ref, summary, Confidence.MEDIUM, evidence, steps, pattern)
+                )
+            ]
+    return []
 
 
 def from_before(inquiry: Inquiry) -> list[Blame]:
@@ -63,7 +80,7 @@ def from_before(inquiry: Inquiry) -> list[Blame]:
         if inquiry.running or inquiry.deletion.requested_at - run.tally.last < _JUST_BEFORE:
             said = text.gist(run.message, 300)
             summary = f"{inquiry.thing} was failing before its deletion, and its cleanup may meet the same: {said}."
-            blame = _blame(inquiry, run, summary, _advice(inquiry, run, sayings.unescaped(run.message))[1])
+            blame = _blame(inquiry, run, summary, _advice(inquiry, run.message, _look(inquiry, run))[1])
             return [Blame(replace(blame.root, confidence=Confidence.LOW))]
     return []
 
@@ -112,11 +129,11 @@ def of_the_kubelet(inquiry: Inquiry) -> list[Blame]:
     return []
 
 
-def _advice(inquiry: Inquiry, run: Run, said: str) -> tuple[str, list[Remedy]]:
+def _advice(inquiry: Inquiry, said: str, look: str) -> tuple[str, list[Remedy]]:
     """What the error means, and the steps."""
     world, thing = inquiry.world, inquiry.thing
-    look, force = _look(inquiry, run), _forcing(inquiry)
-    if run.terminal or any(other.terminal for other in inquiry.complaints):
+    said, force = sayings.unescaped(said), _forcing(inquiry)
+    if any(other.terminal for other in inquiry.complaints):
         step = (
             "Mend what the error names, then ask the controller to retry, as its manual says: often by an annotation."
         )
@@ -146,13 +163,13 @@ def _advice(inquiry: Inquiry, run: Run, said: str) -> tuple[str, list[Remedy]]:
     if sayings.is_protected(said):
         return "", [Remedy("If it is meant to go, switch off its deletion protection.", look), *force]
     # Forcing is harmless if the resource is gone, but leaks it if what is missing is something that cleanup reads.
-    if sayings.misses_something(said) and not sayings.speaks_of_an_input(said):
-        step = "Confirm that what it reports as not found is the external resource itself, and is really gone."
+    if sayings.finds_it_gone(said, thing.name):
+        step = "Confirm that what it reports as not found is what it was to delete, and is really gone."
         caveat = "That is probably harmless once you have confirmed that the resource is gone."
         return "What it tries to delete may be gone already.", [Remedy(step, look), *_forcing(inquiry, caveat)]
     if sayings.may_pass(said) and inquiry.waited < _PATIENCE:
         return "", [Remedy("Check that what it calls is up. Such errors often pass, and the controller retries.", look)]
-    return "", [Remedy("Mend what the error names. The controller retries by itself.", look), *force]
+    return "", [Remedy("Mend what the error names. A running controller retries by itself.", look), *force]
 
 
 def _pending_change(inquiry: Inquiry) -> tuple[str, list[Proof]] | None:
@@ -196,13 +213,24 @@ def _forcing(inquiry: Inquiry, caveat: str = "") -> list[Remedy]:
 
 
 def _blame(inquiry: Inquiry, run: Run, summary: str, remedies: list[Remedy], more: list[Proof] | None = None) -> Blame:
-    is_fresh = run.source == "status" or inquiry.world.now - run.tally.last < SILENCE
+    # A status keeps its last error after the controller has gone, as it may have with its namespace.
+    is_recent = inquiry.world.now - max(inquiry.last_heard, inquiry.last_change) < SILENCE
+    is_shown_by_none = (
+        run.source == "status" and not inquiry.running and inquiry.world.is_closing(inquiry.thing.namespace)
+    )
+    is_fresh = (is_recent and not is_shown_by_none) or (run.source == "status" and inquiry.running)
     is_firm = run.cleanup and is_fresh and (run.tally.count > 1 or run.terminal or run.source == "status")
     others = [inquiry.cite(other) for other in inquiry.complaints if other is not run][:2]
     evidence = [inquiry.cite(run), *(more or []), *others, *inquiry.background()]
     confidence = Confidence.HIGH if is_firm else Confidence.MEDIUM
     return Blame(
         RootCause(
-            Cause.CONTROLLER_ERROR, inquiry.thing.ref, summary, confidence, evidence, remedies, inquiry.pattern(run)
+            Cause.CONTROLLER_ERROR,
+            inquiry.thing.ref,
+            summary,
+            confidence,
+            evidence,
+            remedies,
+            inquiry.pattern(run.message),
         )
     )

@@ -35,6 +35,14 @@ def moving(inquiry: Inquiry) -> list[Blame]:
         if now - run.tally.last < _FRESH and now - run.tally.first < _SAME_WAIT:
             words = f"The controller of {thing} is at work, and says: {text.gist(run.message, 300)}."
             return _blame(inquiry, words, Confidence.MEDIUM, inquiry.cite(run))
+    if inquiry.remarks and inquiry.notes and now - inquiry.last_heard < _FRESH and inquiry.waited < _SAME_WAIT:
+        proof, said = inquiry.remarks[0]
+        return _blame(
+            inquiry,
+            f"The controller of {thing} is at work, and says: {text.gist(said, 300)}.",
+            Confidence.MEDIUM,
+            proof,
+        )
     # A status that turns for its own reasons, as a Pod's does, is no work on the deletion.
     if inquiry.finalizers and inquiry.doing and now - inquiry.last_change < _FRESH:
         changed = format_second(inquiry.last_change)

@@ -9,6 +9,7 @@ from lifecycle.domain.diagnosis import kubectl, relations
 from lifecycle.domain.diagnosis.inquiry import Inquiry, Lead
 from lifecycle.domain.diagnosis.phrasing import agree, census
 from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Remedy, RootCause
+from lifecycle.domain.diagnosis.workloads import workload_of
 from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.facts import ATTACHMENT, CLAIM, POD, VOLUME
 
@@ -52,6 +53,8 @@ def of(world: World, thing: Thing, staying: list[Thing]) -> RootCause:
         step = f"Delete the finished {agree(staying, 'Pod', 'Pods')}."
     elif first.kind.key == POD:
         step = f"If {census(staying)} may be stopped, delete {them}."
+        if (workload := workload_of(world, first)) is not first:
+            step += f" {workload} will make a new Pod that wants this claim, so scale it down or change it first."
     elif first.kind.key == ATTACHMENT:
         said = f"; its last error is: {text.gist(errors[-1].message)}" if errors else ""
         summary = f"{thing} waits for {census(staying)} on node {first.node}{said}."

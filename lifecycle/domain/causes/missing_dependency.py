@@ -48,15 +48,15 @@ def in_error(inquiry: Inquiry) -> list[Blame]:
     return []
 
 
-def by_reference(inquiry: Inquiry) -> list[Blame]:
-    """With no error to go by. A namespace takes everything with it, so there this needs a live controller."""
-    world, thing = inquiry.world, inquiry.thing
-    if not inquiry.finalizers or (world.is_closing(thing.namespace) and not (inquiry.running or inquiry.was_noticed)):
-        return []
-    for proof, said in inquiry.remarks:
-        if found := named_in(world, thing, said):
+def in_remarks(inquiry: Inquiry) -> list[Blame]:
+    for proof, said in inquiry.remarks if _may_be_needed(inquiry) else ():
+        if found := named_in(inquiry.world, inquiry.thing, said):
             return [_blame(inquiry, found[0], Confidence.MEDIUM, [proof])]
-    for gone in relations.absent_references(world, thing):
+    return []
+
+
+def by_reference(inquiry: Inquiry) -> list[Blame]:
+    for gone in relations.absent_references(inquiry.world, inquiry.thing) if _may_be_needed(inquiry) else ():
         if is_input(gone.kind) and (gone.was or gone.kind.is_custom or inquiry.running):
             return [_blame(inquiry, gone, Confidence.MEDIUM if gone.was else Confidence.LOW, [], "probably ")]
     return []
@@ -67,6 +67,8 @@ def is_input(kind: Kind) -> bool:
 
 
 def named_in(world: World, thing: Thing, said: str) -> tuple[Absent, Confidence] | None:
+    if sayings.deletes_what_is_missing(said):  # that is a fault of the controller's, and nothing is needed
+        return None
     if account := sayings.refused_account(said):
         return _lost_account(world, *account)
     if key := sayings.unserved_kind(said):
@@ -106,6 +108,12 @@ def restoring(world: World, gone: Absent) -> Remedy:
     return Remedy(
         f"Create {gone}. If it was never meant to exist, correct the spec or the controller that asks for it."
     )
+
+
+def _may_be_needed(inquiry: Inquiry) -> bool:
+    """A namespace takes everything with it, so there an absence means something only to a live controller."""
+    is_alive = inquiry.running or inquiry.was_noticed
+    return bool(inquiry.finalizers and (is_alive or not inquiry.world.is_closing(inquiry.thing.namespace)))
 
 
 def _by_the_api_server(

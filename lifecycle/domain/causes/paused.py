@@ -12,7 +12,14 @@ def suspended(inquiry: Inquiry) -> list[Blame]:
     # Some controllers clean up although they are suspended, and then their errors say more.
     is_gone = inquiry.operators and not inquiry.running
     root = None if inquiry.failure or is_gone else of(inquiry.world, inquiry.thing)
-    return [Blame(root, "" if root.resource.id == inquiry.thing.id else "paused_by")] if root else []
+    if root is None or root.confidence is Confidence.LOW:
+        return []
+    return [Blame(root, "" if root.resource.id == inquiry.thing.id else "paused_by")]
+
+
+def by_another_product(inquiry: Inquiry) -> list[Blame]:
+    root = of(inquiry.world, inquiry.thing) if inquiry.finalizers else None
+    return [Blame(root)] if root and root.confidence is Confidence.LOW else []
 
 
 def of(world: World, thing: Thing) -> RootCause | None:
@@ -31,6 +38,8 @@ def of(world: World, thing: Thing) -> RootCause | None:
     # `suspend` often only stops updates.
     is_sure = shown is not None or "paus" in _switch(found or thing).lower()
     confidence = Confidence.HIGH if is_sure else Confidence.MEDIUM
+    if found is thing and shown is None and _is_foreign(thing):
+        confidence, summary = Confidence.LOW, f"{thing} has {_switch(thing)}, which may also stop its cleanup."
     return RootCause(Cause.PAUSED, (found or thing).ref, summary, confidence, list(filter(None, evidence)), [remedy])
 
 
@@ -39,6 +48,17 @@ def _switch(thing: Thing) -> str:
         return f"the annotation {thing.facts.pause}"
     # A built-in kind's own field stops a rollout or a schedule, and no other controller's work.
     return f"spec.{thing.state.paused_by or 'paused'}" if thing.state.paused and thing.kind.is_custom else ""
+
+
+def _is_foreign(thing: Thing) -> bool:
+    """An autoscaler's pause, say, is nothing to the controller of the finalizer."""
+    domain, slash, _ = thing.facts.pause.partition("/")
+    product = relations.product_of(domain)
+    return (
+        bool(slash)
+        and not thing.state.paused
+        and not any(product in name for name in (thing.kind.group, *thing.cleanups))
+    )
 
 
 def _shown(thing: Thing) -> Proof | None:

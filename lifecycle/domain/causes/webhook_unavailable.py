@@ -16,11 +16,15 @@ _PATCHING = "Patching finalizers will fail too."
 
 
 def in_its_way(inquiry: Inquiry) -> list[Blame]:
-    """A kubelet's last word on a Pod is a delete."""
-    world, thing = inquiry.world, inquiry.thing
-    operation = "UPDATE" if admission.is_updated_to_go(thing) else "DELETE" if thing.kind.key == POD else ""
-    roots = rejecting(world, thing, operation) if operation else []
-    return [Blame(root, "rejected_by") for root in roots or unreadable(world, [thing.kind])]
+    sure = [root for root in _rejecting_its_end(inquiry) if root.confidence is Confidence.HIGH]
+    return [Blame(root, "rejected_by") for root in sure or unreadable(inquiry.world, [inquiry.thing.kind])]
+
+
+def perhaps_in_its_way(inquiry: Inquiry) -> list[Blame]:
+    """One whose match conditions may let this write pass, and which therefore hides no other cause."""
+    return [
+        Blame(root, "rejected_by") for root in _rejecting_its_end(inquiry) if root.confidence is not Confidence.HIGH
+    ]
 
 
 def in_conditions(inquiry: Inquiry) -> list[Blame]:
@@ -67,6 +71,13 @@ def unreadable(world: World, kinds: Iterable[Kind]) -> list[RootCause]:
     return roots
 
 
+def _rejecting_its_end(inquiry: Inquiry) -> list[RootCause]:
+    """A kubelet's last word on a Pod is a delete."""
+    thing = inquiry.thing
+    operation = "UPDATE" if admission.is_updated_to_go(thing) else "DELETE" if thing.kind.key == POD else ""
+    return rejecting(inquiry.world, thing, operation) if operation else []
+
+
 def _named_in(world: World, said: str, proof: Proof) -> RootCause | None:
     if key := sayings.unconverted_kind(said):
         return _of_conversion(world, key, proof)
@@ -102,10 +113,12 @@ def _of_admission(
         last_resort=not (outage and outage.is_uninstalled),
     )
     why = f"has no backend ({outage.words})" if outage else "cannot be reached"
+    is_unsure = hook.is_conditional and not is_told
+    verb, outlook = ("may be", "That depends on its match conditions.") if is_unsure else ("are", _PATCHING)
     return RootCause(
         Cause.WEBHOOK_UNAVAILABLE,
         configuration.ref,
-        f"Writes are rejected by webhook {hook.name} of {configuration}, which {why}. {_PATCHING}",
+        f"Writes {verb} rejected by webhook {hook.name} of {configuration}, which {why}. {outlook}",
         Confidence.HIGH if is_sure else Confidence.MEDIUM,
         [proof, *(outage.evidence if outage else [])],
         [*(outage.repairs(world) if outage else [look]), remove],

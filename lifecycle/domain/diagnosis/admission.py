@@ -36,14 +36,15 @@ def _for_kind(world: World, kind: Kind, operation: str) -> list[tuple[Thing, Hoo
         (configuration, hook)
         for configuration in configurations(world)
         for hook in configuration.facts.hooks
-        if any(_covers(rule, kind, operation) for rule in hook.rules)
+        if any(_covers(hook, rule, kind, operation) for rule in hook.rules)
     ]
 
 
-def _covers(rule: HookRule, kind: Kind, operation: str) -> bool:
+def _covers(hook: Hook, rule: HookRule, kind: Kind, operation: str) -> bool:
     return (
         not {"*", operation}.isdisjoint(rule.operations)
         and not {"*", kind.group}.isdisjoint(rule.api_groups)
         and not {"*", "*/*", kind.plural, f"{kind.plural}/*"}.isdisjoint(rule.resources)
+        and not (hook.is_exact and {"*", kind.version}.isdisjoint(rule.api_versions))
         and rule.scope in ("*", "Namespaced" if kind.namespaced else "Cluster")
     )

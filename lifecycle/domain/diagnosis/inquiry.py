@@ -22,7 +22,10 @@ from lifecycle.domain.rules.failures import Failures
 from lifecycle.domain.state import Run
 from lifecycle.domain.times import format_duration, parse_time
 
-_AT_WORK = re.compile(r"(?i)delet|terminat|destroy|finaliz|deprovision|drain|clean|remov|uninstall")
+_AT_WORK = re.compile(
+    r"(?i)delet|terminat|destroy|finaliz|deprovision|drain|clean|remov|uninstall|decommission|tear|stopping|shutting"
+    r"|purg|releasing|detach|evict|deregist"
+)
 
 
 class Wait(msgspec.Struct, frozen=True):
@@ -64,10 +67,13 @@ class Inquiry:
             return waits
         if waits and waits[0].tally.last > failing.quiet_at(10.0) and not self.state.shows(failing.typical):
             return waits
-        current = (
-            run for run in failing.runs if self.state.shows(run) or Failures([run]).quiet_at(60.0) >= failing.last
-        )
-        return [*sorted(current, key=lambda run: (run is not failing.typical, -run.tally.last)), *waits]
+        is_shown = self.state.shows
+        current = (run for run in failing.runs if is_shown(run) or Failures([run]).quiet_at(60.0) >= failing.last)
+        told = sorted(current, key=lambda run: (run is not failing.typical, -run.tally.last))
+        # A phase such as DeleteFailed says nothing, and the words are then in another field.
+        if _is_bare(told[0]):
+            told = sorted([*told, *(run for run in self.older_faults if run not in told)], key=_is_bare)
+        return [*told, *waits]
 
     @cached_property
     def older_faults(self) -> list[Run]:
@@ -81,21 +87,17 @@ class Inquiry:
     def remarks(self) -> list[tuple[Proof, str]]:
         """What its status and Events say that is no error, and may still name what it waits for."""
         thing, found = self.thing, []
+        if not self.finalizers:
+            return []
         for name, signal in self.state.conditions.items() if thing.kind.is_custom else ():
             if signal.message and condition_tone(thing.kind.key, name, signal.value, signal.reason) is not Tone.GOOD:
                 found.append((thing.showing(name), signal.message))
         for path, signal in self.state.phases.items() if thing.kind.is_custom else ():
             if signal.message and phase_tone(signal.value) is not Tone.GOOD:
-                found.append(
-                    (
-                        thing.proof(f"{path} is {signal.value}: {text.gist(signal.message, 500)}", signal.seq),
-                        signal.message,
-                    )
-                )
-        found += [
-            (thing.proof(f"Event {note.reason}: {text.gist(note.message, 500)}", seq), note.message)
-            for seq, note in self.notes[:3]
-        ]
+                words = f"{path} is {signal.value}: {text.gist(signal.message, 500)}"
+                found.append((thing.proof(words, signal.seq), signal.message))
+        for seq, note in self.notes[:3]:
+            found.append((thing.proof(f"Event {note.reason}: {text.gist(note.message, 500)}", seq), note.message))
         return [(proof, sayings.unescaped(said)) for proof, said in found]
 
     @cached_property
@@ -119,6 +121,7 @@ class Inquiry:
         state = self.state
         times = [run.tally.last for run in state.runs if run.cleanup and not sayings.adds_a_finalizer(run.message)]
         times += [state.cleaned.last] if state.cleaned else []
+        times += [parse_time(note.last_at) or 0.0 for _, note in self.notes if self.thing.kind.is_custom]
         return max(times, default=0.0)
 
     @cached_property
@@ -174,12 +177,12 @@ class Inquiry:
         habits = (self.world.habit(self.thing.kind, name) for name in self.state.finalizers or [WHOLE])
         return max(filter(None, habits), key=lambda habit: habit.typical, default=None)
 
-    def pattern(self, run: Run | None = None, finalizers: Sequence[str] = ()) -> str:
+    def pattern(self, said: str | None = None, finalizers: Sequence[str] = ()) -> str:
         """What objects share that are stuck in the same way, although each error names its own."""
         names = " ".join(sorted(finalizers or self.finalizers or self.state.finalizers))
-        if run is None:
+        if said is None:
             return names or self.thing.kind.qualified
-        words = re.split(r"([^A-Za-z0-9.-]+)", run.message)
+        words = re.split(r"([^A-Za-z0-9.-]+)", said)
         general = "".join(
             "#" if word.rstrip(".") in (self.thing.name, self.thing.namespace) else word for word in words
         )
@@ -216,3 +219,7 @@ class Inquiry:
             and run.ended_at is None
             and not sayings.adds_a_finalizer(run.message)
         )
+
+
+def _is_bare(run: Run) -> bool:
+    return run.source == "status" and bool(run.reason) and run.message.endswith(f" {run.reason}")

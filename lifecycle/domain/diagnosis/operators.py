@@ -19,13 +19,14 @@ from lifecycle.domain.diagnosis.workloads import (
     workload_of,
 )
 from lifecycle.domain.diagnosis.world import Thing, World
-from lifecycle.domain.facts import POD, ROLE_KINDS, Address
+from lifecycle.domain.facts import ACCOUNT, NAMESPACE, POD, ROLE_KINDS, Address
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.managers import is_a_persons
 
 STRONG, ENOUGH = 3, 2
 
 _WORD = re.compile(r"[a-z0-9]+")
+_OPERATOR = re.compile(r"-(?:operator|controller|controller-manager)$")
 _CONTROLS = {"operator", "controller", "controllers", "manager", "provider", "provisioner", "plane", "csi"}
 _COMMON = _CONTROLS | {
     "api", "app", "apps", "cleanup", "cloud", "cluster", "com", "core", "delete", "deletion", "dev", "example",
@@ -46,6 +47,7 @@ class Clue(NamedTuple):
     points: int
     words: str
     is_of_the_finalizer: bool = True  # rather than of the kind, whose objects other controllers may hold too
+    is_a_right: bool = False
 
 
 class Operator(msgspec.Struct, frozen=True):
@@ -59,7 +61,10 @@ class Operator(msgspec.Struct, frozen=True):
 
     @property
     def is_sure(self) -> bool:
-        return self.score >= STRONG and not self.has_rival and any(clue.is_of_the_finalizer for clue in self.clues)
+        """Many may write a kind, and a name may mislead, so either needs the other."""
+        is_backed = len(self.clues) > 1 or not self.clues[0].is_a_right
+        is_strong = any(clue.points >= STRONG for clue in self.clues)
+        return is_strong and is_backed and not self.has_rival and any(clue.is_of_the_finalizer for clue in self.clues)
 
     @property
     def runs(self) -> bool:
@@ -85,6 +90,13 @@ def operator_of(world: World, thing: Thing, finalizer: str) -> Operator | None:
 
 def operator_for(world: World, given: Given) -> Operator | None:
     return world.once(given, lambda: _best(world, _clues(world, given)))
+
+
+def abandoned_account(world: World, kind: Kind) -> Address | None:
+    """A cluster-wide binding outlives the namespace that its operator was installed in."""
+    accounts = sorted((item for item in _accounts(world, kind) if item.kind == ACCOUNT[1]), key=str)
+    is_gone = (world.is_closing(item.namespace) or world.lacks(NAMESPACE, "", item.namespace) for item in accounts)
+    return accounts[0] if accounts and all(is_gone) else None
 
 
 def bindings_of(world: World, role: Thing) -> list[Thing]:
@@ -122,7 +134,7 @@ def _clues(world: World, given: Given) -> dict[Thing, list[Clue]]:
     in_group = set(_WORD.findall(kind.group)) - _COMMON if kind.is_custom else set()
     kind_words = {kind.name.lower(), kind.plural} - _COMMON
     is_its_own = bool(in_name & (in_group | kind_words)) or (
-        kind.is_custom and relations.family(kind) in given.finalizer
+        kind.is_custom and relations.product_of(kind.group) in given.finalizer
     )
     is_telling = manager not in SAY_NOTHING and manager not in _COMMON and not is_a_persons(manager)
     found: dict[Thing, list[Clue]] = {}
@@ -133,7 +145,9 @@ def _clues(world: World, given: Given) -> dict[Thing, list[Clue]]:
         if is_telling and any(_is_named_like(name, manager) for name in names):
             clues.append(Clue(STRONG, f"the finalizer was added by {manager}"))
         if accounts and Address(account_of(workload), workload.namespace, "ServiceAccount") in accounts:
-            clues.append(Clue(STRONG, f"its account has a role that writes {kind.qualified}", is_its_own))
+            clues.append(
+                Clue(STRONG, f"its account has a role that writes {kind.qualified}", is_its_own, is_a_right=True)
+            )
         if workload.id in logging:
             clues.append(Clue(STRONG, "its log speaks of the object"))
         if clues or not words.isdisjoint(_CONTROLS):
@@ -141,7 +155,9 @@ def _clues(world: World, given: Given) -> dict[Thing, list[Clue]]:
                 clues.append(Clue(ENOUGH, f"it is named after {kind.plural}", is_its_own))
             if shared := sorted((domain | in_group) & words - kind_words):
                 whose = "the finalizer" if shared[0] in domain else "the kind's API group"
-                clues.append(Clue(1, f"it shares the name {shared[0]} with {whose}", shared[0] in domain))
+                is_its_operator = _OPERATOR.search(workload.name) and shared[0] in workload.name.split("-")
+                points = ENOUGH if is_its_operator and not clues else 1
+                clues.append(Clue(points, f"it shares the name {shared[0]} with {whose}", shared[0] in domain))
         if clues and workload.id not in ruled_out:
             found[workload] = clues
     # Of another product's finalizer, the kind's own controller is only a guess.

@@ -4,16 +4,16 @@ from collections import Counter
 
 import msgspec
 
-from lifecycle.domain import text
 from lifecycle.domain.causes import in_use
 from lifecycle.domain.diagnosis import access, blind_spots
 from lifecycle.domain.diagnosis.access import Caller
 from lifecycle.domain.diagnosis.phrasing import census
 from lifecycle.domain.diagnosis.reach import Reach
-from lifecycle.domain.diagnosis.verdicts import RootCause, merged
+from lifecycle.domain.diagnosis.verdicts import Confidence, RootCause, merged
 from lifecycle.domain.diagnosis.walk import MOST_CAUSES
 from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.omens import OMENS
+from lifecycle.domain.rules.stuck_deletion import named
 
 
 class Preflight(msgspec.Struct, frozen=True):
@@ -30,16 +30,19 @@ def preflight(world: World, thing: Thing, caller: Caller | None) -> Preflight:
     reach = Reach(world, thing)
     blockers = merged([root for omen in OMENS for root in omen(reach)])
     unread = blind_spots.unread(world, thing.name if thing.kind.is_namespace else thing.namespace)
+    unserved = _unserved(reach)
     if blockers:
-        verdict = f"Deleting {thing} would leave something stuck. {blockers[0].summary}"
+        would = "might" if blockers[0].confidence is Confidence.LOW else "would"
+        verdict = f"Deleting {thing} {would} leave something stuck. {blockers[0].summary}"
     else:
         verdict = f"Nothing {'that Limbo could read ' if unread else ''}is seen to block the deletion of {thing}."
+        verdict += f" But no controller was found for {named(unserved)}: make sure that one runs." if unserved else ""
     return Preflight(
         verdict,
         _counts(reach.things),
         blockers[:MOST_CAUSES],
         [*access.losses(reach, caller), *_erasures(reach)],
-        [*unread, *_unserved(reach)],
+        [*unread, *(f"whether a controller serves {name}: no workload could be tied to it" for name in unserved[:10])],
     )
 
 
@@ -60,7 +63,4 @@ def _erasures(reach: Reach) -> list[str]:
 
 def _unserved(reach: Reach) -> list[str]:
     """A controller that cannot be found may run outside the cluster, so that is no blocker."""
-    names = sorted({name for _, name, operator, _ in reach.finalizers if operator is None})
-    return (
-        [f"whether a controller serves {text.enumeration(names, 6)}: no workload could be tied to it"] if names else []
-    )
+    return sorted({held.finalizer for held in reach.finalizers if held.operator is None})

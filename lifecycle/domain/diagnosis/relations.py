@@ -33,14 +33,13 @@ class Absent(msgspec.Struct, frozen=True):
         return str(self.ref)
 
 
-def family(kind: Kind) -> str:
-    """What the API groups of one product have in common."""
-    parts = kind.group.split(".")
-    return ".".join(parts[-3:] if kind.group.endswith(_SHARED_DOMAINS) else parts[-2:]) if kind.is_custom else ""
+def product_of(domain: str) -> str:
+    """What the API groups, finalizers and annotations of one product have in common."""
+    return ".".join(domain.split(".")[-3 if domain.endswith(_SHARED_DOMAINS) else -2 :])
 
 
 def are_kin(one: Kind, other: Kind) -> bool:
-    return one.is_custom and family(one) == family(other)
+    return one.is_custom and other.is_custom and product_of(one.group) == product_of(other.group)
 
 
 def kinds_meant(world: World, word: str, speaker: Kind) -> list[Kind]:

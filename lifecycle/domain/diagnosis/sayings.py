@@ -18,7 +18,9 @@ _FROM_OUTSIDE = re.compile(
     r"|sqlstate|\bpq:"
 )
 _NO_HOST = re.compile(r"(?i)no such (?:host|file)|missing (?:permission|credential|required|scope|access)")
-_INPUT = re.compile(r"(?i)secret|config|credential|account|provider|referenc|token|issuer|\bkey\b|no matches for")
+_INPUT = re.compile(
+    r"(?i)secret|config|credential|account|provider|referenc|token|issuer|login|executable|auth|\bkey\b|no matches for"
+)
 _BUDGET = re.compile(r"(?i)disruption ?budget|\bpdbs?\b")
 _DENIED = re.compile(r"(?i)\b40[13]\b|denied|forbidden|unauthori[sz]ed|not authori[sz]ed|permission")
 _PERMISSION = re.compile(r"(?:perform:? |[Pp]ermission ['\"]|action ['\"])([A-Za-z][\w-]{1,60}[:./][\w./:*-]{2,120}\w)")
@@ -26,12 +28,20 @@ _KUBERNETES_PERMISSION = re.compile(r'cannot (\w{1,20}) resource "([\w/-]{1,100}
 _NOT_EMPTY = re.compile(r"(?i)not ?empty|still contains|has (?:objects|data|content)")
 _PROTECTED = re.compile(r"(?i)(?:deletion|delete|termination)[ _-]?protect|prevent_destroy")
 _PASSING = re.compile(r"(?i)\b(?:429|50[234])\b|throttl|rate ?limit|time(?:d )?out|deadline exceeded|connection re")
-_BLOCKED = re.compile(
-    r"(?i)in[ -]?use|used by|depend(?:ent|enc)|refer(?:s|enc|red)|still |remaining|blocked|please delete"
-    r"|wait(?:ing|s)? (?:for|until|on)|until |(?:has|have|found) \d|existing|exists?\b(?<!not exist)"
-    r"|must be (?:deleted|removed)|needed by|attached"
+_DEPENDENTS = re.compile(
+    r"(?i)in[ -]?use|(?:used|needed|referenced|required) by|dependents?\b|DependencyViolation|has dependenc"
+    r"|still refer|refer(?:s|ring)? to (?:it|this)|child|descendant"
 )
-_DEPENDENTS = re.compile(r"(?i)in[ -]?use|used by|depend(?:ent|enc)|refer(?:s|enc|red)|child|descendant|needed by")
+_IN_THE_WAY = re.compile(
+    r"(?i)still (?:exist|found|present|remain|attached|ha[sv]|running|there)|remaining|blocked|please delete"
+    r"|wait(?:ing|s)? (?:for|until|on)|until |(?:has|have|found) \d|existing|must be (?:deleted|removed)|attached"
+)
+# What it waits for here must stay, and to delete it would do harm.
+_AWAITS_WORK = re.compile(
+    r"(?i)\bto (?:complete|finish(?! delet| termin)|succeed|start|come up|run)"
+    r"|\b(?:be|become|is|are) (?:ready|available|healthy)"
+)
+_GONE_OUTSIDE = re.compile(r"\b404\b|[Cc]ode ?[=:] ?NotFound|\wNotFound|\.NotFound|NoSuch[A-Z]")
 _FILLERS = {
     "and", "as", "at", "but", "by", "can", "cannot", "could", "data", "does", "doesn", "error", "for", "from", "has",
     "id", "in", "is", "key", "may", "name", "no", "not", "object", "of", "on", "or", "ref", "reference", "resource",
@@ -91,8 +101,17 @@ def is_from_outside(said: str) -> bool:
     return bool(_FROM_OUTSIDE.search(said))
 
 
-def speaks_of_an_input(said: str) -> bool:
-    return bool(_INPUT.search(said))
+def finds_it_gone(said: str, name: str) -> bool:
+    """Whether what is missing seems to be what it tries to delete, and not something that it needs for that."""
+    is_of_it = _GONE_OUTSIDE.search(said) or name in re.split(r"[^\w-]+", said) or deletes_what_is_missing(said)
+    return bool(is_of_it) and misses_something(said) and not _INPUT.search(said.replace(name, ""))
+
+
+def deletes_what_is_missing(said: str) -> bool:
+    return any(
+        re.search(rf"(?i)\b(?:delet|remov)(?:e|ing) (?:the )?{word.lower().removesuffix('s')}", said)
+        for word, _, _ in not_found(said)[:3]
+    )
 
 
 def hits_a_budget(said: str) -> bool:
@@ -122,8 +141,9 @@ def may_pass(said: str) -> bool:
 
 
 def is_blocked(said: str) -> bool:
-    """It speaks of other things that are in the way."""
-    return bool(_BLOCKED.search(said)) and not hits_a_budget(said)  # to delete such a Pod would defeat its budget
+    """It speaks of other things that must go first. To delete a Pod that a budget protects would defeat the budget."""
+    is_in_the_way = blames_dependents(said) or _IN_THE_WAY.search(said)
+    return bool(is_in_the_way) and not _AWAITS_WORK.search(said) and not hits_a_budget(said)
 
 
 def blames_dependents(said: str) -> bool:

@@ -15,7 +15,7 @@ OMENS: list[Callable[[Reach], Iterator[RootCause]]] = [
     controllers.going_first,
     objects.stuck_already,
     objects.paused_already,
-    objects.refused_changes,
+    objects.failing_already,
     objects.missing_inputs,
     objects.lost_inputs,
     objects.used_from_outside,

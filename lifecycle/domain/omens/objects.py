@@ -1,16 +1,20 @@
 """What is wrong with the objects themselves, or with what they need and what needs them."""
 
+import re
 from collections.abc import Iterator
 
 from msgspec.structs import replace
 
 from lifecycle.domain import phrases, text
 from lifecycle.domain.causes import dependents, in_use, missing_dependency, node_unreachable, paused
-from lifecycle.domain.diagnosis import kubectl, relations
+from lifecycle.domain.diagnosis import kubectl, relations, sayings
 from lifecycle.domain.diagnosis.reach import Reach
 from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Remedy, RootCause
 from lifecycle.domain.diagnosis.walk import prepare, root_causes, samples
+from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.facts import ACCOUNT, NODE
+
+_FOR_ITS_PODS = re.compile(r"(?i)tls|certificate|imagePull|\.volumes|\.env|template")
 
 
 def stuck_already(reach: Reach) -> Iterator[RootCause]:
@@ -27,24 +31,27 @@ def paused_already(reach: Reach) -> Iterator[RootCause]:
             yield root
 
 
-def refused_changes(reach: Reach) -> Iterator[RootCause]:
+def failing_already(reach: Reach) -> Iterator[RootCause]:
+    """Of the failures that a status shows, those that a cleanup is known to meet too."""
     for thing in reach.cleaned:
-        for run in thing.state.runs:
-            if thing.state.shows(run) and run.is_failure and phrases.tells_of_refusal(run.message):
-                said = text.gist(run.message)
-                yield RootCause(
-                    Cause.CONTROLLER_ERROR,
-                    thing.ref,
-                    f"A change to {thing} has been refused, so its cleanup may aim at what was never made: {said}.",
-                    Confidence.MEDIUM,
-                    [thing.proof(text.gist(run.message, 500), run.seq)],
-                    [
-                        Remedy(
-                            "Undo the change, and wait until it has reconciled.", kubectl.describe(reach.world, thing)
-                        )
-                    ],
-                    f"{run.fingerprint} refused",
-                )
+        for run in (run for run in thing.state.runs if run.is_failure and thing.state.shows(run)):
+            if phrases.tells_of_refusal(run.message):
+                words = f"A change to {thing} has been refused, so its cleanup may aim at what was never made"
+                step = "Undo the change, and wait until it has reconciled."
+            elif sayings.is_denied(run.message):
+                words = f"The controller of {thing} is denied access, and its cleanup would probably be too"
+                step = "Mend its credentials or rights first."
+            else:
+                continue
+            yield RootCause(
+                Cause.CONTROLLER_ERROR,
+                thing.ref,
+                f"{words}: {text.gist(run.message)}.",
+                Confidence.MEDIUM,
+                [thing.proof(text.gist(run.message, 500), run.seq)],
+                [Remedy(step, kubectl.describe(reach.world, thing))],
+                f"{run.fingerprint} already",
+            )
 
 
 def missing_inputs(reach: Reach) -> Iterator[RootCause]:
@@ -69,8 +76,7 @@ def lost_inputs(reach: Reach) -> Iterator[RootCause]:
     inputs = [thing for thing in reach.things if missing_dependency.is_input(thing.kind) and not thing.state.finalizers]
     prepare(world, inputs)
     for needed in inputs:
-        referrers = (other for other in relations.referrers(world, needed) if not relations.owns(other, needed))
-        if users := [other for other in referrers if other.cleanups and other.kind.is_custom]:
+        if users := [other for other in relations.referrers(world, needed) if _may_need(world, other, needed)]:
             first = users[0]
             when = "before the cleanup of" if first in reach else "and may be needed for the later cleanup of"
             step = "If they are to go too, delete those that refer to it first, and wait until they are gone."
@@ -102,3 +108,9 @@ def on_dead_nodes(reach: Reach) -> Iterator[RootCause]:
         is_running = not pod.is_deleting and not pod.has_finished and world.existing(NODE, "", pod.node)
         if is_running and (root := node_unreachable.under(world, pod)):
             yield replace(root, remedies=[remedy for remedy in root.remedies if not remedy.last_resort])
+
+
+def _may_need(world: World, user: Thing, needed: Thing) -> bool:
+    reference = relations.reference_to(world, user, needed)
+    is_for_its_pods = reference is not None and _FOR_ITS_PODS.search(reference.path)
+    return bool(user.cleanups) and user.kind.is_custom and not relations.owns(user, needed) and not is_for_its_pods

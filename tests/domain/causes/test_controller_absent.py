@@ -1,6 +1,18 @@
 import pytest
 
-from tests.support.clusters import DEPLOYMENT, SERVICE, Recorded, commands, deployment, failing, held, owner, verdict
+from tests.support.clusters import (
+    BINDING,
+    DEPLOYMENT,
+    ROLE,
+    SERVICE,
+    Recorded,
+    commands,
+    deployment,
+    failing,
+    held,
+    owner,
+    verdict,
+)
 from tests.support.story import NAMESPACE, POD, story
 
 pytestmark = pytest.mark.usefixtures("store")
@@ -81,3 +93,26 @@ def test_a_namespaces_own_conditions_are_no_sign_of_its_other_controller():
 def test_a_cloud_controller_runs_out_of_sight():
     told = story(SERVICE, "front").hold("service.kubernetes.io/load-balancer-cleanup", "cloud-controller").delete()
     assert Recorded(told).root(told).cause == "unknown"
+
+
+def rights(account, namespace):
+    rules = [{"apiGroups": ["example.test"], "resources": ["widgets"], "verbs": ["update"]}]
+    subjects = [{"kind": "ServiceAccount", "name": account, "namespace": namespace}]
+    return story(ROLE, "widgets", rules=rules), story(
+        BINDING, "widgets", roleRef={"kind": "Role", "name": "widgets"}, subjects=subjects
+    )
+
+
+def test_a_role_alone_is_no_certainty():
+    told, portal = served(), story(DEPLOYMENT, "portal", "web", spec={"replicas": 0, "serviceAccountName": "portal"})
+    assert verdict(Recorded(told, portal, *rights("portal", "web")).root(told)) == (
+        "controller_absent",
+        "Deployment web/portal",
+        "medium",
+    )
+
+
+def test_an_error_in_status_does_not_outlive_a_controller_that_went_with_its_namespace():
+    told = held().wait(1).ready(False, "DeleteFailed", "no servers available")
+    root = Recorded(told, *rights("keeper", "long-gone")).root(told)
+    assert (root.cause, "went with namespace long-gone" in root.summary) == ("controller_absent", True)

@@ -69,3 +69,31 @@ def test_a_failure_that_its_status_showed_before_counts_only_if_the_controller_i
     told = story().hold().ready(False, "Failed", "quota said no").wait(minutes=minutes).delete()
     root = Recorded(told, *([deployment()] if running else []), now=told.now + 400).root(told)
     assert (root.cause, root.confidence, "quota said no" in root.summary) == (cause, "low", True)
+
+
+@pytest.mark.parametrize(
+    "said", ['exec: "terraform": executable file not found in $PATH', 'vault: role "admin" not found']
+)
+def test_forcing_is_not_called_harmless_when_something_else_is_missing(said):
+    told = failing(said)
+    assert "harmless" not in repr(Recorded(told).root(told))
+
+
+def test_a_child_that_is_gone_already_is_not_to_be_created():
+    told = failing('failed to delete deployment: deployments.apps "agent" not found')
+    root = Recorded(told).root(told)
+    assert (root.cause, "gone already" in root.summary) == ("controller_error", True)
+
+
+@pytest.mark.parametrize(
+    "status",
+    [
+        {"phase": "Deleting", "message": "Authorization failed: quota said no"},
+        {"state": "pending", "reason": "Error cleaning up: quota said no"},
+        {"phase": "DestroyFailed", "failureMessage": "quota said no"},
+    ],
+)
+def test_the_words_of_a_failure_are_found_beside_any_state(status):
+    told = story(status=status, seen=False).hold().delete().wait(550).listed()
+    root = Recorded(told, now=told.now + 5).root(told)
+    assert (root.cause, "quota said no" in root.summary) == ("controller_error", True)

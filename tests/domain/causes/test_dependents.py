@@ -1,6 +1,18 @@
 import pytest
 
-from tests.support.clusters import GADGET, PROVIDER, SERVICE, Recorded, commands, failing, held, owner, verdict
+from tests.support.clusters import (
+    GADGET,
+    PROVIDER,
+    SECRET,
+    SERVICE,
+    Recorded,
+    commands,
+    deployment,
+    failing,
+    held,
+    owner,
+    verdict,
+)
 from tests.support.story import POD, WIDGET, story
 
 pytestmark = pytest.mark.usefixtures("store")
@@ -72,3 +84,24 @@ def test_foreground_deletion_waits_only_for_dependents_that_block():
     assert [verdict(root) for root in Recorded(told, *children).why(told).root_causes] == [
         ("dependents", "Gadget shop/firm", "high")
     ]
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "waiting for gadget final-backup to complete",
+        "unable to delete the realm: timed out waiting for deployment keycloak to become ready",
+        "drop the role using credentials from secret admin: some objects are still dependent on it",
+        "failed to resolve references: dial tcp: connection refused",
+    ],
+)
+def test_what_the_cleanup_works_with_is_never_offered_for_deletion(said):
+    told = failing(said)
+    backup = story(GADGET, "final-backup", metadata={"ownerReferences": [owner(told)]})
+    others = [dependent()] if "references" in said else [backup, deployment("keycloak", "shop"), story(SECRET, "admin")]
+    assert Recorded(told, *others).root(told).cause in ("controller_error", "in_progress")
+
+
+def test_progress_counts_for_more_than_a_reference():
+    told = held().wait(550).ready(False, "Decommissioning", "3 of 6 nodes done")
+    assert Recorded(told, dependent()).root(told).cause == "in_progress"

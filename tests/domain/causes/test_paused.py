@@ -7,7 +7,12 @@ pytestmark = pytest.mark.usefixtures("store")
 
 
 @pytest.mark.parametrize(
-    "annotation", [{"a.test/paused": ""}, {"a.test/pause-reconciliation": "true"}, {"a.test/reconcile": "disabled"}]
+    "annotation",
+    [
+        {"example.test/paused": ""},
+        {"example.test/pause-reconciliation": "true"},
+        {"example.test/reconcile": "disabled"},
+    ],
 )
 def test_an_annotation_pauses_it(annotation):
     told = held(metadata={"annotations": annotation})
@@ -17,7 +22,7 @@ def test_an_annotation_pauses_it(annotation):
 
 
 @pytest.mark.parametrize(
-    "annotation", [{"a.test/paused": "false"}, {"a.test/paused-replicas": "0"}, {"note": "paused"}]
+    "annotation", [{"example.test/paused": "false"}, {"example.test/paused-replicas": "0"}, {"note": "paused"}]
 )
 def test_others_do_not(annotation):
     told = held(metadata={"annotations": annotation})
@@ -37,3 +42,10 @@ def test_the_owner_that_is_paused_is_the_one_to_resume():
 def test_a_controller_that_cleans_up_although_suspended_is_judged_by_its_errors():
     told = failing("quota said no", spec={"suspend": True})
     assert Recorded(told).root(told).cause == "controller_error"
+
+
+def test_another_products_pause_is_only_the_last_guess():
+    annotated = {"metadata": {"annotations": {"scaler.other/paused": "true"}}}
+    bare, served = held("bare", **annotated), story(**annotated).hold().ready(True).delete()
+    cluster = Recorded(bare, served)
+    assert (verdict(cluster.root(bare))[::2], cluster.root(served).cause) == (("paused", "low"), "controller_absent")

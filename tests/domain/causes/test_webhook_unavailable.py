@@ -60,3 +60,20 @@ def test_an_error_names_one_that_looks_healthy():
     )
     root = Recorded(told, webhook(), *backend(True)).root(told)
     assert verdict(root) == ("webhook_unavailable", "ValidatingWebhookConfiguration checks", "medium")
+
+
+def test_one_for_exactly_another_version_is_not_in_the_way():
+    rule = {"apiGroups": ["*"], "apiVersions": ["v1alpha1"], "resources": ["*"], "operations": ["*"]}
+    told = failing("quota said no")
+    assert [
+        root.cause for root in Recorded(told, webhook(rules=[rule], matchPolicy="Exact")).why(told).root_causes
+    ] == ["controller_error"]
+
+
+def test_one_with_match_conditions_hides_no_other_cause():
+    told = failing("quota said no")
+    roots = Recorded(told, webhook(matchConditions=[{"expression": "false"}])).why(told).root_causes
+    assert [(root.cause, root.confidence) for root in roots] == [
+        ("controller_error", "high"),
+        ("webhook_unavailable", "medium"),
+    ]

@@ -6,6 +6,7 @@ from tests.support.clusters import (
     BINDING,
     CLAIM,
     GADGET,
+    SECRET,
     SERVICE,
     VOLUME,
     Recorded,
@@ -90,3 +91,28 @@ def test_a_caller_whose_access_would_go_is_warned(caller, is_warned):
     )
     binding = story(BINDING, "admins", roleRef={"kind": "ClusterRole", "name": "admin"}, subjects=subjects)
     assert bool(Recorded(namespace, binding).preflight(namespace, caller).warnings) == is_warned
+
+
+def test_an_operator_is_known_by_its_products_name_alone():
+    namespace, told = story(NAMESPACE, "shop"), story().hold("finalizer.acme.test", "manager")
+    assert blockers(Recorded(namespace, told, deployment("acme-cluster-operator", "shop")).preflight(namespace)) == [
+        ("controller_absent", "Deployment shop/acme-cluster-operator")
+    ]
+
+
+@pytest.mark.parametrize(("spec", "count"), [({"tls": {"secretName": "s"}}, 0), ({"auth": {"secretName": "s"}}, 1)])
+def test_a_secret_blocks_only_where_the_controller_may_read_it(spec, count):
+    namespace = story(NAMESPACE, "shop")
+    assert (
+        len(
+            Recorded(namespace, story(spec=spec).hold(), story(SECRET, "s"), deployment())
+            .preflight(namespace)
+            .would_block
+        )
+        == count
+    )
+
+
+def test_a_controller_that_is_denied_now_would_be_then():
+    told = story().hold().condition("Synced", False, "ReconcileError", "observe failed: status code: 403")
+    assert blockers(Recorded(told).preflight(told)) == [("controller_error", "Widget shop/orders")]

@@ -6,6 +6,7 @@ from lifecycle.domain.diagnosis import sayings
 from tests.support.growth import is_linear, repeated
 
 READERS = [reader for _, reader in inspect.getmembers(sayings, inspect.isfunction)]
+READERS[READERS.index(sayings.finds_it_gone)] = lambda said: sayings.finds_it_gone(said, "a")
 
 
 @pytest.mark.parametrize(

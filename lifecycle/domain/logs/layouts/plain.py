@@ -7,8 +7,9 @@ from lifecycle.domain.logs.records import Layout, Record, level_of
 from lifecycle.domain.logs.traces import continues_trace
 
 _HEADER = re.compile(
-    r"(?:\[[^\]]{1,200}+\] +)?\[?(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|SEVERE|FATAL|CRITICAL|[DIWEC](?= \| ))"
-    r"\b ?\]?[ :|\t]+(?:[^\"']{1,200}? [-:] (?=[A-Z]))?"
+    r"(?:\[[^\]]{1,200}+\] +|(?:\w{1,60}+\.){1,12}\w{1,80}+ +(?=\[))?"
+    r"\[?(TRACE|DEBUG|INFO|WARN|WARNING|ERROR|SEVERE|FATAL|CRITICAL|[DIWEC](?= \| ))"
+    r"\b ?\]?(?:[ :|\t]+|(?<=\])(?=\[))(?:[^\"']{1,200}? [-:] (?=[A-Z]))?"
 )
 _THREAD = re.compile(r"ReconcilerExecutor-([\w-]{1,100})-\d")
 
