@@ -2,7 +2,7 @@ import itertools
 import os
 import shutil
 import uuid
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 
 import psycopg
 import pytest
@@ -17,6 +17,8 @@ from lifecycle.sandbox.kubelet import Kubelet
 from lifecycle.sandbox.postgres import postgres
 from lifecycle.sandbox.proxy import FaultProxy
 from lifecycle.store import schema
+from tests.support.alerting import Alerter
+from tests.support.receiving import Sink
 from tests.support.serving import Served
 
 settings.register_profile(
@@ -199,3 +201,20 @@ def page(browser):
 @pytest.fixture
 def client():
     return Client(headers={"Host": "localhost"})
+
+
+@pytest.fixture
+def new_sink():
+    """They are not listening until they are started."""
+    with ExitStack() as stack:
+        yield lambda **options: stack.enter_context(closing(Sink(**options)))
+
+
+@pytest.fixture
+def sink(new_sink):
+    return new_sink().start()
+
+
+@pytest.fixture
+def alerter(store, monkeypatch, sink):
+    return Alerter(monkeypatch, sink)

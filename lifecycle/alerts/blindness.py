@@ -27,6 +27,7 @@ def keep_watch(alerting: Alerting, clusters: Collection[str]) -> None:
                         "route": position,
                         "sort": Alert.Sort.BLINDNESS,
                         "cluster": cluster,
+                        "opened_at": now,
                         "due_at": now + alerting.unreachable_after,
                     }
                     with writing():

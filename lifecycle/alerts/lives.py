@@ -104,7 +104,7 @@ def _summary_for(alert: Alert, route: Route) -> Alert:
         return waiting
     last = _lately(alert, route).filter(sort=Alert.Sort.SUMMARY).order_by("fired_at").last()
     due_at = last.fired_at + route.within if last and last.fired_at else time.time() + max(route.group_wait, 1.0)
-    return Alert.objects.create(**same, key=f"summary-{secrets.token_hex(6)}", due_at=due_at)
+    return Alert.objects.create(**same, key=f"summary-{secrets.token_hex(6)}", opened_at=time.time(), due_at=due_at)
 
 
 def _is_unheeded(alert: Alert) -> bool:

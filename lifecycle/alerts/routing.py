@@ -122,7 +122,7 @@ def _alert_for(alerting: Alerting, receiver: str, key: str, first: Anomaly, posi
     is_old = began < (cluster.first_contact_at or 0.0) or first.opened_at < now - _OLD
     due_at = now + alerting.routes[position].group_wait
     return Alert.objects.create(
-        receiver=receiver, key=key, route=position, cluster=cluster.name, due_at=due_at, is_old=is_old
+        receiver=receiver, key=key, route=position, cluster=cluster.name, opened_at=now, due_at=due_at, is_old=is_old
     )
 
 

@@ -32,6 +32,9 @@ _TERMINAL = re.compile(
     r"|(?:will not|won't) (?:be )?retr|not retrying|giving up|out of the queue|retries (?:exhausted|exceeded)"
 )
 _FAILING = re.compile(r"fail(?!over)|error|cannot|can't|could ?not|couldn't|unable|refus|denied|panic|exception")
+_NO_FAILURE = re.compile(
+    r"\b(?:0|no|zero|without) (?:error|fail)|(?:errors?|failed|failures) ?[:=] ?(?:0|none|<?nil)\b"
+)
 _CLEANUP = re.compile(r"delet|destroy|clean(?:ing)? ?up|finaliz|uninstall|deprovision|tear ?down|detach")
 _REFUSAL = re.compile(r"refus\w+ to|immutable|(?:cannot|can't|may not) (?:be )?(?:chang|modif)|requires replac")
 _NOT_FOUND = re.compile(r"not ?found|does not exist|could not find the requested")
@@ -52,7 +55,8 @@ def is_terminal(message: str) -> bool:
 
 
 def tells_of_failure(message: str) -> bool:
-    return bool(_FAILING.search(message.lower()))
+    said = message.lower()
+    return bool(_FAILING.search(said) and _FAILING.search(_NO_FAILURE.sub("", said)))
 
 
 def tells_of_cleanup(message: str) -> bool:

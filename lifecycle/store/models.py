@@ -342,7 +342,7 @@ class Alert(models.Model):
     summed_up_in = models.ForeignKey("self", models.CASCADE, null=True, related_name="folded")
     summary = models.TextField(default="")
     labels = models.JSONField(default=dict)
-    opened_at = models.FloatField(default=time.time)
+    opened_at = models.FloatField()
     due_at = models.FloatField(null=True, help_text="When it fires, or reminds.")
     fired_at = models.FloatField(null=True)
     quiet_since = models.FloatField(null=True)

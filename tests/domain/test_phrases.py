@@ -1,6 +1,6 @@
 import pytest
 
-from lifecycle.domain.phrases import classify
+from lifecycle.domain.phrases import classify, tells_of_failure
 
 
 @pytest.mark.parametrize(
@@ -23,3 +23,17 @@ from lifecycle.domain.phrases import classify
 )
 def test_waiting_and_conflicts_are_told_from_failures(said, expected):
     assert classify(said) == expected
+
+
+@pytest.mark.parametrize(
+    ("said", "fails"),
+    [
+        ("3 of 6 done, 0 errors", False),
+        ("drained without errors", False),
+        ("failed: 0", False),
+        ("10 errors", True),
+        ("0 failed, but cannot go on", True),
+    ],
+)
+def test_to_count_no_errors_is_no_failure(said, fails):
+    assert tells_of_failure(said) == fails

@@ -81,7 +81,9 @@ def test_a_mistake_is_named_with_its_key(load, content, complaint):
         load(content)
 
 
-def test_the_manuals_example_is_valid(load, monkeypatch):
+def test_the_manuals_example_is_valid(load, monkeypatch, tmp_path):
+    monkeypatch.setattr("os.environ", {})  # loading it puts its catalogue there
+    (tmp_path / "finalizers.yaml").touch()
     monkeypatch.setenv("TEAM", "lab")
     manual = (Path(__file__).parents[2] / "docs" / "configuration.md").read_text()
     config = load(manual.split("```yaml")[1].split("```")[0])

@@ -31,6 +31,7 @@ class Worker:
         return self._feeds[kind, namespace]
 
     def commit(self, *batches, kind=WIDGET, namespace=""):
+        leases.extend(self.tenure)  # a real worker renews it meanwhile
         feed = self.feed(kind, namespace)
         with leases.fenced(self.tenure):
             return record([(feed, batch) for batch in batches], self.rules, HASHER)

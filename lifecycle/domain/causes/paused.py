@@ -53,11 +53,10 @@ def _switch(thing: Thing) -> str:
 def _is_foreign(thing: Thing) -> bool:
     """An autoscaler's pause, say, is nothing to the controller of the finalizer."""
     domain, slash, _ = thing.facts.pause.partition("/")
-    product = relations.product_of(domain)
     return (
         bool(slash)
         and not thing.state.paused
-        and not any(product in name for name in (thing.kind.group, *thing.cleanups))
+        and not any(domain in name for name in (thing.kind.group, *thing.cleanups))
     )
 
 

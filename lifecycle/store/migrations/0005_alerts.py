@@ -1,5 +1,3 @@
-import time
-
 import django.db.models.deletion
 from django.db import migrations, models
 
@@ -28,7 +26,7 @@ class Migration(migrations.Migration):
                 ("is_old", models.BooleanField(default=False, help_text="It was wrong before anybody could be told.")),
                 ("summary", models.TextField(default="")),
                 ("labels", models.JSONField(default=dict)),
-                ("opened_at", models.FloatField(default=time.time)),
+                ("opened_at", models.FloatField()),
                 ("due_at", models.FloatField(help_text="When it fires, or reminds.", null=True)),
                 ("fired_at", models.FloatField(null=True)),
                 ("quiet_since", models.FloatField(null=True)),

@@ -1,0 +1,52 @@
+from lifecycle.domain.observations import Batch
+from lifecycle.store import anomalies
+from tests.support.clusters import held
+from tests.support.recording import anomalies_of
+from tests.support.story import story
+
+
+def apart(count):
+    """Each is an incident of its own."""
+    return [story(name=f"n{number}").hold(f"a.test/f{number}", "kubectl").delete() for number in range(count)]
+
+
+def test_it_waits_for_others_and_they_go_in_one_message(alerter):
+    alerter.configure({"group_wait": "30s"}).record(held("a"))
+    assert alerter.after() == alerter.after(20) == []
+    alerter.worker.watch(held("b")).sweep(alerter.now)
+    assert (alerter.after(11), alerter.data()[0]["count"]) == (["firing"], 2)
+
+
+def test_it_reminds_until_somebody_acknowledges(alerter):
+    told = held()
+    alerter.configure({"repeat_interval": "1h"}).record(told).after()
+    assert (alerter.after(3500), alerter.after(200)) == (["firing"], ["firing"] * 2)
+    assert len({item.headers["webhook-id"] for item in alerter.sink.taken}) == 2
+    anomalies.acknowledge(anomalies_of(told)[0].id)
+    assert alerter.after(7200) == ["firing"] * 2
+
+
+def test_past_the_rate_limit_the_rest_is_summed_up_and_that_resolves_too(alerter):
+    told = apart(9)
+    alerter.configure({"rate_limit": {"count": 2, "within": "10m"}}).record(*told[:7]).after()
+    assert alerter.after(2) == ["firing"] * 3
+    assert alerter.data()[2]["summary"].startswith("5 more alerts about 5 objects are summed up here")
+
+    alerter.worker.watch(*told[7:]).sweep(alerter.now)
+    assert (alerter.after(60), alerter.after(600)) == (["firing"] * 3, ["firing"] * 4)
+    assert sum(data["count"] for data in alerter.data()) == 9
+    alerter.worker.watch(*(item.release(item.meta["finalizers"][0]) for item in told))
+    assert alerter.after() == ["firing"] * 4 + ["resolved"] * 4
+
+
+def test_a_first_start_with_500_old_stuck_objects_sends_a_few_messages(alerter):
+    alerter.record()
+    seen = [item for told in apart(500) for item in told.observations[-1:]]
+    alerter.worker.commit(Batch(seen))
+    alerter.worker.sweep(alerter.now)
+    alerter.started_late().after()
+    assert (alerter.after(2), sum(data["count"] for data in alerter.data())) == (["firing"] * 4, 500)
+    assert len(alerter.data()[-1]["anomalies"]) == 20
+
+    alerter.worker.watch(held("new", now=alerter.now)).sweep(alerter.now + 400)
+    assert (alerter.after(400), alerter.data()[-1]["count"]) == (["firing"] * 5, 1)

@@ -1,0 +1,88 @@
+import pytest
+
+from lifecycle.store.models import Cluster
+from tests.support.clusters import deployment, held
+from tests.support.story import story
+
+
+def test_one_alert_says_what_is_stuck_and_why_and_one_that_it_is_over(alerter):
+    told = [held(name) for name in ("a", "b")]
+    alerter.record(deployment(replicas=0), *told)
+    assert alerter.after() == ["firing"]
+    alerter.worker.watch(told[0].release())
+    assert alerter.after(60) == ["firing"]
+    alerter.worker.watch(told[1].release())
+    assert alerter.after() == ["firing", "resolved"]
+    firing, resolved = alerter.data()
+    assert firing["summary"].startswith(
+        "Widget shop/a and 1 other object are stuck in prod: Deployment operators/widget-operator is scaled to zero"
+    )
+    assert (firing["next_step"], firing["count"], firing["key"]) == (
+        "Start Deployment operators/widget-operator again.",
+        2,
+        resolved["key"],
+    )
+    assert [item["cause"] for item in firing["root_causes"]] == ["controller_absent"]
+    assert [item["state"] for item in firing["anomalies"] + resolved["anomalies"]] == ["open"] * 2 + ["resolved"] * 2
+
+
+def test_what_was_over_before_it_was_routed_still_fires_first(alerter):
+    alerter.record(story().ready(False).hold().delete().wait(1).ready(True).wait(1).release())
+    assert alerter.after() == ["firing", "resolved"]
+
+
+def test_a_restart_alerts_nothing_again(alerter):
+    assert alerter.record(held()).after() == ["firing"]
+    assert alerter.configure().after(3600) == ["firing"]
+
+
+def test_a_new_receiver_hears_of_what_is_open_but_not_of_the_past(alerter, new_sink):
+    over, other = held("over").wait(400).write().release(), new_sink().start()
+    alerter.record(held(), over).after()
+    alerter.configure({}, {"receiver": "new"}, receivers=[{"name": "new", "type": "webhook", "url": other.url}]).after()
+    assert [item.json["data"]["anomalies"][0]["resource"]["name"] for item in other.taken] == ["orders"]
+
+
+def test_a_new_diagnosis_keeps_the_alert_and_a_second_cause_is_news(alerter):
+    first, second = held("a"), held("b")
+    alerter.record(first, second).after()
+    alerter.worker.watch(*(told.wait(590).logs("quota said no") for told in (first, second))).diagnose()
+    assert alerter.after() == ["firing"]
+    alerter.worker.watch(second.spec({"paused": True}).logs_success()).diagnose()
+    assert alerter.after() == ["firing", "firing"]
+    alerter.worker.watch(first.wait(5).release(), second.wait(5).release())
+    assert alerter.after() == ["firing", "firing", "resolved", "resolved"]
+    assert sorted(data["key"] for data in alerter.data()[:2]) == sorted(data["key"] for data in alerter.data()[2:])
+
+
+@pytest.mark.parametrize(
+    ("match", "is_told"),
+    [
+        ({"namespace": "sh*", "kind": "WD", "cluster": ["dev", "prod"]}, True),
+        ({"kind": "widgets.example.test", "labels": {"team": "pay*"}}, True),
+        ({"rule": "stuck_*", "severity": "warning"}, True),
+        ({"namespace": "other"}, False),
+        ({"labels": {"tier": "*"}}, False),
+        ({"min_severity": "critical"}, False),
+        ({"rule": "finalizer_failing"}, False),
+    ],
+)
+def test_a_route_takes_what_fits_it(alerter, match, is_told):
+    alerter.configure({"match": match}).record(held(metadata={"labels": {"team": "payments"}}))
+    assert bool(alerter.after()) == is_told
+
+
+def test_two_routes_to_one_receiver_tell_it_once(alerter):
+    assert alerter.configure({}, {"match": {"namespace": "shop"}}).record(held()).after() == ["firing"]
+
+
+def test_info_is_told_only_to_a_route_that_asks(alerter):
+    alerter.record(story().hold().wait(500).delete().wait(1).spec({"size": 2}))
+    assert alerter.after() == []
+    assert alerter.configure({"match": {"rule": "spec_changed_during_deletion"}}).after() == ["firing"]
+
+
+def test_an_import_sends_nothing(alerter):
+    alerter.record(held())
+    Cluster.objects.update(captured_until=alerter.now)
+    assert alerter.after(60) == []
