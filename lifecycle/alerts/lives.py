@@ -1,8 +1,10 @@
 """Moves each alert on: it waits, fires or is summed up with others, reminds, and resolves."""
 
+import logging
 import secrets
 import time
 
+from django.db import InterfaceError, OperationalError
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from lifecycle.alerts import outbox
@@ -14,8 +16,11 @@ from lifecycle.domain.routes import Route
 from lifecycle.store.models import Alert, Delivery, Member
 from lifecycle.store.transactions import announce, writing
 
+logger = logging.getLogger(__name__)
+
 OLD_TOLD = 3  # of what was wrong before anybody could be told, so many are told one by one
 _LOOKED_AT = 200
+_broken: set[int] = set()
 
 
 def advance(alerting: Alerting) -> None:
@@ -28,9 +33,16 @@ def advance(alerting: Alerting) -> None:
     for id in list(
         alerts.filter(Q(due_at__lte=now) | is_over | is_back).order_by("sort", "id").values_list("id", flat=True)
     ):
-        with writing():
-            if alert := alerts.select_for_update(skip_locked=True, of=["self"]).filter(id=id).first():
-                _advance(alerting, alert, alerting.route_at(alert.route, alert.receiver), is_open=alert.is_open)
+        try:
+            with writing():
+                if alert := alerts.select_for_update(skip_locked=True, of=["self"]).filter(id=id).first():
+                    _advance(alerting, alert, alerting.route_at(alert.route, alert.receiver), is_open=alert.is_open)
+        except (OperationalError, InterfaceError):
+            raise
+        except Exception:  # a fault of ours with one alert must not hold up the others
+            if id not in _broken:
+                _broken.add(id)
+                logger.exception("cannot word alert %d; Limbo keeps trying", id)
 
 
 def tell(alert: Alert, base_url: str, purpose: str, route: Route, trouble: str = "") -> None:

@@ -134,6 +134,8 @@ def _attempt(receiver: Receiver, delivery: Delivery) -> None:
         status = transport.send(receiver.endpoint, receiver.post(_message(delivery), delivery.public_id))
     except DeliveryError as error:
         _note_failure(delivery, error)
+    except Exception as error:  # its words could hold a key, so only its type is told
+        _note_failure(delivery, DeliveryError(f"Limbo failed to send it ({type(error).__name__})", is_permanent=True))
     else:
         delivery.state, delivery.error = SENT, ""
         delivery.attempts.append({"at": time.time(), "status": status, "error": None})

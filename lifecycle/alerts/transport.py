@@ -6,9 +6,9 @@ import re
 import ssl
 import time
 from email.utils import parsedate_to_datetime
-from urllib.parse import urlsplit
 
 import aiohttp
+from yarl import URL
 
 from lifecycle import __version__
 from lifecycle.alerts.receivers.base import Post
@@ -22,14 +22,13 @@ _ERROR_CODE = re.compile(r"[a-z]{2,20}(?:_[a-z]{2,20}){1,4}")  # such as Slack's
 
 
 class DeliveryError(LimboError):
-    def __init__(self, reason: str, status: int | None = None, retry_after: float = 0.0) -> None:
+    def __init__(
+        self, reason: str, status: int | None = None, retry_after: float = 0.0, *, is_permanent: bool = False
+    ) -> None:
         super().__init__(reason)
         self.status = status
         self.retry_after = retry_after
-
-    @property
-    def is_permanent(self) -> bool:
-        return self.status is not None and self.status < 500 and self.status not in _WORTH_RETRYING
+        self.is_permanent = is_permanent or (status is not None and status < 500 and status not in _WORTH_RETRYING)
 
 
 def send(endpoint: Endpoint, post: Post) -> int:
@@ -47,11 +46,12 @@ async def _send(endpoint: Endpoint, post: Post) -> int:
         **endpoint.headers,
         **post.headers,
     }
-    is_local = is_loopback(urlsplit(post.url).hostname or "")
+    url = URL(post.url, encoded=post.url.isascii())  # a signed query must go out exactly as it was given
+    is_local = is_loopback(url.host or "")
     tls = ssl.create_default_context(cadata=endpoint.authority) if endpoint.authority else True
     async with (
         aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=PATIENCE), trust_env=not is_local) as session,
-        session.post(post.url, data=post.body, headers=headers, ssl=tls, allow_redirects=False) as reply,
+        session.post(url, data=post.body, headers=headers, ssl=tls, allow_redirects=False) as reply,
     ):
         if 200 <= reply.status < 300:
             return reply.status

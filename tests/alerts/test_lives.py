@@ -1,3 +1,4 @@
+from lifecycle.alerts import lives
 from lifecycle.domain.observations import Batch
 from lifecycle.store import anomalies
 from tests.support.clusters import held
@@ -50,3 +51,11 @@ def test_a_first_start_with_500_old_stuck_objects_sends_a_few_messages(alerter):
 
     alerter.worker.watch(held("new", now=alerter.now)).sweep(alerter.now + 400)
     assert (alerter.after(400), alerter.data()[-1]["count"]) == (["firing"] * 5, 1)
+
+
+def test_a_fault_with_one_alert_holds_up_no_other(alerter, monkeypatch):
+    real = lives.message_of
+    monkeypatch.setattr(
+        lives, "message_of", lambda alert, *given, **more: real(alert, *given, **more) if alert.id > 1 else 1 / 0
+    )
+    assert alerter.record(*apart(2)).after() == ["firing"]

@@ -61,3 +61,9 @@ def test_a_private_authority_and_extra_headers_are_used(new_sink):
     assert "not trusted" in str(refusal(sink))
     assert send(sink, authority=authority.cert_pem.bytes().decode(), headers={"X-Team": "a"}) == 200
     assert sink.received[0].headers["X-Team"] == "a"
+
+
+def test_the_address_goes_out_as_it_was_given(sink):
+    path = "/run?sp=%2Ftriggers%2Fmanual&sig=a%2Bb%3D"
+    transport.send(Endpoint("ops", "teams", ""), Post(sink.url.replace("//", "//me:p%40ss@") + path, b"{}"))
+    assert (sink.received[0].path, sink.received[0].headers["Authorization"]) == (path, "Basic bWU6cEBzcw==")

@@ -1,8 +1,11 @@
 import pytest
 from django.db import connection
 
+from lifecycle.alerts import outbox, silences
+from lifecycle.alerts.messages import Message
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.observations import Batch, FeedState, Health
+from lifecycle.domain.routes import Match
 from lifecycle.store.models import Lease
 from tests.support.recording import Worker, resource_of
 from tests.support.story import NODE, START, story
@@ -41,8 +44,12 @@ def test_no_text_from_a_cluster_becomes_markup(client):
     worker.commit(Batch(health=Health(FeedState.FAILING, MARKUP)), kind=NODE)
     worker.commit(Batch(health=Health(FeedState.FORBIDDEN, 'User "<x-evil>" cannot')))
     worker.diagnose()
+    silences.create(Match(name=(MARKUP,)), 1e10, MARKUP, MARKUP)
+    outbox.put("ops", Message(MARKUP, True, 1e9, "info", MARKUP, MARKUP), "firing")
     for path in [
         *PAGES,
+        "/alerts",
+        f"/alerts/silences/new?name={MARKUP}",
         f"/resources/{resource_of(told).id}/preflight",
         f"/resources/{resource_of(told).id}?from={MARKUP}",
         f"/resources?q={MARKUP}&state={MARKUP}",

@@ -67,7 +67,7 @@ def test_a_receiver_gets_firing_then_resolved_although_another_hangs(alerted, st
     assert firing["summary"].startswith(f"Widget {namespace}/held is stuck in sandbox, held by finalizer")
     assert (firing["key"], resolved["key"], firing["severity"]) == (incident["id"], incident["id"], "warning")
     assert resolved["anomalies"] == limbo.anomalies(widget)
-    assert b"Last resort" in urllib3.request("GET", firing["url"]).data
+    assert firing["url"] == f"{limbo.url}/resources/{limbo.resource(widget)['id']}"
 
 
 def test_every_alert_arrives_in_order_through_an_outage_errors_and_sigkill(alerted, stick, new_sink, store_environment):

@@ -1,5 +1,7 @@
 """Plays a worker's part against the store, without a cluster."""
 
+import time
+
 from lifecycle.analysis.attaching import attach
 from lifecycle.analysis.diagnosing import regroup
 from lifecycle.analysis.recording import record
@@ -19,6 +21,7 @@ class Worker:
         self.target = Target(cluster, context=f"{cluster}-admin")
         self.rules = enabled_rules(rules or {})
         self._feeds = {}
+        self._renewed_at = time.monotonic()
         leases.prepare([self.target], f"holder of {cluster}")
         self.tenure = leases.take(cluster, 0, f"holder of {cluster}")
         with leases.fenced(self.tenure, link="connected", heard_at=START):
@@ -31,7 +34,9 @@ class Worker:
         return self._feeds[kind, namespace]
 
     def commit(self, *batches, kind=WIDGET, namespace=""):
-        leases.extend(self.tenure)  # a real worker renews it meanwhile
+        if time.monotonic() - self._renewed_at > 5:  # as a real worker does meanwhile
+            leases.extend(self.tenure)
+            self._renewed_at = time.monotonic()
         feed = self.feed(kind, namespace)
         with leases.fenced(self.tenure):
             return record([(feed, batch) for batch in batches], self.rules, HASHER)

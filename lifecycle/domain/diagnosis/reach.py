@@ -69,9 +69,15 @@ def held_among(world: World, counted: list[tuple[Thing, int]]) -> list[Held]:
     for thing, count in counted:
         for name in thing.cleanups:
             groups[thing.kind, name].append((thing, count))
-    found = []
-    for (_, name), group in groups.items():
+    found: dict[object, Held] = {}
+    counts: dict[object, dict[str, int]] = defaultdict(dict)
+    for (kind, name), group in groups.items():
         operator = operator_of(world, group[0][0], name)
-        is_known = operator is not None and operator.score >= ENOUGH
-        found.append(Held(group[0][0], name, operator if is_known else None, sum(count for _, count in group)))
-    return found
+        if operator is not None and operator.score < ENOUGH:
+            operator = None
+        # An object with two finalizers of one controller counts once.
+        key = kind, operator.checkup.workload.uid if operator else name
+        counts[key] |= {thing.uid: count for thing, count in group}
+        first = found.get(key, Held(group[0][0], name, operator, 0))
+        found[key] = first._replace(number=sum(counts[key].values()))
+    return list(found.values())

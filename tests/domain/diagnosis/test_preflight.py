@@ -54,6 +54,12 @@ def test_an_operator_that_goes_with_its_objects_is_named_with_the_order_that_wor
     assert commands(root) == ["kubectl --context=prod-admin -n shop delete widgets.example.test --all"]
 
 
+def test_an_object_with_two_finalizers_of_one_operator_counts_once():
+    namespace, told = story(NAMESPACE, "shop"), story().hold().hold("example.test/backup")
+    [root] = Recorded(namespace, told, deployment(namespace="shop")).preflight(namespace).would_block
+    assert root.holds == 1
+
+
 def test_an_api_whose_server_goes_would_hold_the_namespace():
     namespace = story(NAMESPACE, "shop")
     api = story(API_SERVICE, "v1.metrics.test", spec={"service": {"namespace": "shop", "name": "adapter"}}).condition(
