@@ -13,7 +13,8 @@ from lifecycle.domain import text
 from lifecycle.domain.diagnosis.verdicts import RootCause
 from lifecycle.domain.kinds import title
 from lifecycle.domain.routes import UNREACHABLE
-from lifecycle.domain.rules.base import Severity
+from lifecycle.domain.rules import RULES
+from lifecycle.domain.rules.base import Rule, Severity
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion
 from lifecycle.domain.times import format_duration
 from lifecycle.shapes import findings, records
@@ -42,7 +43,7 @@ def message_of(alert: Alert, base_url: str, *, is_firing: bool, trouble: str = "
     }
     severity = next(item for item in reversed(Severity) if item in severities)
     step = next((remedy for root in roots[:1] for remedy in root.remedies if not remedy.last_resort), None)
-    first = next(iter(listed), None)
+    first, advice = next(iter(listed), None), Rule.next_step
     if first is None:  # its anomalies have been taken over by others
         summary, path = alert.summary, "/anomalies"
     elif alert.sort == Alert.Sort.SUMMARY:
@@ -51,7 +52,7 @@ def message_of(alert: Alert, base_url: str, *, is_firing: bool, trouble: str = "
         summary, path = _of_stuck(first, count, roots, is_firing), f"/resources/{first.resource_id}"
     else:
         more = f" {text.counted(count - 1, 'more object')} of its kind too." if count > 1 else ""
-        summary = f"In {alert.cluster}, {first.summary}{more}"
+        summary, advice = f"In {alert.cluster}, {first.summary}{more}", RULES.get(first.rule, Rule).next_step
         path = (
             f"/anomalies?{urlencode({'cluster': alert.cluster, 'rule': first.rule})}"
             if more
@@ -65,7 +66,7 @@ def message_of(alert: Alert, base_url: str, *, is_firing: bool, trouble: str = "
         _line(summary if is_firing else f"Resolved: {summary}"),
         base_url + path,
         count,
-        _line(step.summary if step else "Open the page for the evidence.") if is_firing else "",
+        _line(step.summary if step else advice) if is_firing else "",
         (step and is_firing and step.command) or "",
         alert.fired_at or now,
         alert.labels or _labels(alert, listed, count, severity),

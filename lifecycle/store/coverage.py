@@ -108,14 +108,31 @@ def of_clusters(name: str | None = None) -> list[ClusterCoverage]:
 
 
 def links() -> dict[str, tuple[str, str]]:
-    """Each cluster's link and its error, by its worst shard."""
+    """Each cluster's link and its error, by its worst shard. One that answers but shows nothing is unreachable too."""
     leases = (
         _believable(lease, lease.remaining)
         for lease in Lease.objects.annotate(remaining=F("expires_at") - DatabaseNow())
     )
     worst_last = [Lease.Link.CONNECTED, Lease.Link.CONNECTING, Lease.Link.UNREACHABLE]
     ordered = sorted(leases, key=lambda lease: worst_last.index(Lease.Link(lease.link)))
-    return {lease.cluster_name: (lease.link, lease.error) for lease in ordered}
+    worst = {lease.cluster_name: lease for lease in ordered}
+    return {
+        name: _sight(name) if lease.link == Lease.Link.CONNECTED else (lease.link, lease.error)
+        for name, lease in worst.items()
+    }
+
+
+def _sight(cluster: str) -> tuple[str, str]:
+    feeds = Feed.objects.filter(lease__cluster_name=cluster, kind__served=True)
+    if feeds.filter(state=FeedState.WATCHING).exists():
+        return Lease.Link.CONNECTED, ""
+    errors = dict(feeds.order_by("-id").values_list("state", "error"))
+    if not errors or FeedState.SYNCING in errors:
+        return Lease.Link.CONNECTING, ""
+    return (
+        Lease.Link.UNREACHABLE,
+        f"no kind can be read: {errors.get(FeedState.FORBIDDEN) or errors[FeedState.FAILING]}",
+    )
 
 
 def current_feeds() -> QuerySet[Feed]:

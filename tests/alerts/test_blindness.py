@@ -2,7 +2,9 @@ import pytest
 
 from lifecycle.alerts import silences
 from lifecycle.domain.routes import Match
+from lifecycle.store.models import Feed
 from tests.support.clusters import held
+from tests.support.story import story
 
 
 def test_a_cluster_that_is_unreachable_for_minutes_is_an_alert_and_nothing_resolves(alerter):
@@ -22,8 +24,15 @@ def test_a_cluster_that_is_unreachable_for_minutes_is_an_alert_and_nothing_resol
 
 
 def test_a_short_outage_or_a_slow_start_is_none(alerter):
-    alerter.record().link("unreachable").after()
+    alerter.record(story()).link("unreachable").after()
     assert alerter.link("connecting").after(600) == alerter.link("connected").after() == alerter.after(600) == []
+
+
+@pytest.mark.parametrize(("state", "told"), [("forbidden", ["firing"]), ("failing", ["firing"]), ("syncing", [])])
+def test_a_cluster_that_answers_but_shows_nothing_is_one_too(alerter, state, told):
+    alerter.record(story())
+    Feed.objects.update(state=state, error="no")
+    assert (alerter.after(), alerter.after(600)) == ([], told)
 
 
 @pytest.mark.parametrize(("match", "is_told"), [(Match(cluster=("prod",)), False), (Match(namespace=("*",)), True)])

@@ -31,6 +31,11 @@ def test_what_was_over_before_it_was_routed_still_fires_first(alerter):
     assert alerter.after() == ["firing", "resolved"]
 
 
+def test_an_anomaly_with_no_remedy_gives_its_rules_next_step(alerter):
+    alerter.record(story().ready(False).hold().delete().wait(1).ready(True)).after()
+    assert alerter.data()[0]["next_step"] == "Check that its controller is not building again what it should remove."
+
+
 def test_a_restart_alerts_nothing_again(alerter):
     assert alerter.record(held()).after() == ["firing"]
     assert alerter.configure().after(3600) == ["firing"]

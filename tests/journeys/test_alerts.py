@@ -20,14 +20,14 @@ HUSH = "hush-7f3a9c"
 def alerted(serve, plane, widgets, namespace, tmp_path):
     """Starts a Limbo that tells these receivers of this namespace."""
 
-    def start(*receivers, kubeconfig=plane.kubeconfig, group_wait="0s", env={}, **more):  # noqa: B006
+    def start(*receivers, kubeconfig=plane.kubeconfig, group_wait="0s", env={}, state="watching", **more):  # noqa: B006
         routes = [
             {"receiver": item["name"], "match": {"namespace": namespace}, "group_wait": group_wait}
             for item in receivers
         ]
         (tmp_path / "limbo.yaml").write_text(json.dumps({"alerts": {"receivers": receivers, "routes": routes, **more}}))
         limbo = serve("--kubeconfig", kubeconfig, "--stuck-after", "2s", "--config", tmp_path / "limbo.yaml", **env)
-        limbo.wait_for_state()
+        limbo.wait_for_state(state)
         return limbo
 
     return start
@@ -174,6 +174,15 @@ def test_losing_the_cluster_is_an_alert_and_resolves_nothing(alerted, stick, sin
     proxy.heal()
     eventually(lambda: sink.types() == ["firing", "firing", "resolved"])
     assert sink.taken[2].json["data"]["key"] == sink.taken[1].json["data"]["key"]
+
+
+def test_an_account_that_may_read_nothing_is_an_alert(alerted, sink, plane):
+    kubeconfig = plane.kubeconfig_for(plane.user("rita"))
+    alerted(hook(sink), kubeconfig=kubeconfig, state="degraded", unreachable_after="2s")
+    eventually(lambda: sink.taken)
+    assert "no kind can be read" in sink.taken[0].json["data"]["summary"]
+    plane.kubectl("create", "clusterrolebinding", "rita", "--clusterrole=view", "--user=rita")
+    eventually(lambda: "resolved" in sink.types(), 90)
 
 
 def test_the_page_silences_tests_and_sends_again(page, alerted, stick, sink, namespace):

@@ -50,6 +50,7 @@ class Rule:
     """A pure function of an object's history. A subclass's docstring is shown to users as its explanation."""
 
     name: ClassVar[str]
+    next_step: ClassVar[str] = "Open the page for the evidence."  # for an alert that has no remedy to give
     severity: Severity
     # A rule sets the thresholds that it has, and users can change only those.
     after: float | None = None

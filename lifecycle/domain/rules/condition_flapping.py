@@ -13,6 +13,7 @@ class ConditionFlapping(Rule):
     """A condition keeps changing status, although the spec stays the same."""
 
     name = "condition_flapping"
+    next_step = "Compare the reasons of the turns: they name the check that comes and goes."
     severity = Severity.INFO
     count: int = 6
     within: float = 600.0

@@ -17,6 +17,7 @@ class DeletedWithPendingChange(DeletionRule):
     """
 
     name = "deleted_with_pending_change"
+    next_step = "Check that what was made before the change is really removed."
     severity = Severity.WARNING
     after: float = 300.0
 

@@ -17,6 +17,7 @@ class FinalizerFailing(DeletionRule):
     """
 
     name = "finalizer_failing"
+    next_step = "Mend what the error names. Removing the finalizer would skip the cleanup."
     severity = Severity.WARNING
     count: int = 3
     after: float = 20.0

@@ -17,6 +17,7 @@ class ReadyDuringDeletion(DeletionRule):
     """
 
     name = "ready_during_deletion"
+    next_step = "Check that its controller is not building again what it should remove."
     severity = Severity.WARNING
 
     def check(self, history: History) -> Finding | None:

@@ -8,6 +8,7 @@ class ReconcileErrorLoop(Rule):
     """A live object keeps failing to reconcile, with no sign of success in between."""
 
     name = "reconcile_error_loop"
+    next_step = "Mend what the error names."
     severity = Severity.INFO
     count: int = 10
     after: float = 300.0

@@ -10,6 +10,7 @@ class RecreateLoop(Rule):
     """One name is deleted and created again and again. Often two controllers disagree on whether it should exist."""
 
     name = "recreate_loop"
+    next_step = "Find what deletes it and what creates it again: they disagree."
     severity = Severity.INFO
     count: int = 5
     within: float = 600.0

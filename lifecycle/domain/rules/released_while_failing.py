@@ -18,6 +18,7 @@ class ReleasedWhileFailing(DeletionRule):
     """
 
     name = "released_while_failing"
+    next_step = "Look for what the cleanup should have removed, then acknowledge the anomaly."
     severity = Severity.CRITICAL
     within: float = 1.0
     ends_when_acknowledged = True

@@ -9,6 +9,7 @@ class SpecChangedDuringDeletion(DeletionRule):
     """
 
     name = "spec_changed_during_deletion"
+    next_step = "Check that the cleanup still aims at what exists."
     severity = Severity.INFO
 
     def check(self, history: History) -> Finding | None:

@@ -8,6 +8,7 @@ class StaleStatus(Rule):
     """observedGeneration stays behind generation, so the status describes an older spec."""
 
     name = "stale_status"
+    next_step = "Check that its controller runs, and do not trust the status meanwhile."
     severity = Severity.INFO
     after: float = 600.0
 

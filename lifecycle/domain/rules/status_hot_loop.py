@@ -12,6 +12,7 @@ class StatusHotLoop(Rule):
     """
 
     name = "status_hot_loop"
+    next_step = "Find the field that its controller rewrites at each reconcile."
     severity = Severity.INFO
     count: int = 60
     within: float = 60.0
