@@ -35,7 +35,7 @@ def end(id: int) -> bool:
 
 def topic_of(anomaly: Anomaly) -> Topic:
     resource, kind = anomaly.resource, anomaly.resource.kind.described
-    namespace = resource.name if kind.is_namespace else resource.namespace
+    namespace = kind.home_of(resource.namespace, resource.name)
     about = kind, namespace, resource.name, resource.state.labels, anomaly.incident
     return Topic(resource.kind.cluster.name, anomaly.rule, Severity(anomaly.severity), *about)
 

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from lifecycle.domain.facts import WRITE_VERBS
 from lifecycle.domain.kinds import is_custom_group
 from lifecycle.domain.snapshots import listed_in, under
 from lifecycle.domain.state import State
@@ -19,7 +20,6 @@ NAME_LABELS = ("app.kubernetes.io/name", "app", "k8s-app", "name", "component", 
 _USUAL_NAME = re.compile(r"(?:.*-)?(?:operator|controller|controller-manager)")
 _USUAL_LABELS = ("control-plane", "pkg.crossplane.io/revision")
 SAY_NOTHING = {"", "default", "manager", "kubelet", "main", "app"}
-_WRITES = {"update", "patch", "*"}
 
 
 class Sign(IntEnum):
@@ -60,7 +60,7 @@ class Clues(msgspec.Struct, frozen=True):
         return found and Pod(uid, namespace, name, *found, workload)
 
     def _sign(self, namespace: str, name: str, workload: str, state: State) -> tuple[Sign, str] | None:
-        account = next((item.name for item in state.references if item.kind == "ServiceAccount"), "default")
+        account = state.account
         names = [workload, *(state.labels.get(label, "") for label in NAME_LABELS)]
         if lease := self.leaders.get(name):
             return Sign.LEADER, f"holds the Lease {lease}"
@@ -92,7 +92,7 @@ def leaders_in(leases: Iterable[dict[str, Any]]) -> dict[str, str]:
 def written_by(role: dict[str, Any]) -> str | None:
     """What a role lets a controller write that an ordinary workload has no use for."""
     for rule in listed_in(role, "rules"):
-        if _WRITES.isdisjoint(rule.get("verbs") or ()):
+        if WRITE_VERBS.isdisjoint(rule.get("verbs") or ()):
             continue
         for group in map(str, rule.get("apiGroups") or ()):
             for resource in map(str, rule.get("resources") or ()):

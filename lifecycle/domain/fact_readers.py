@@ -17,7 +17,6 @@ T = TypeVar("T")
 
 OPT_OUT = "kube-limbo/alerts"
 _MOST = 200
-_WRITES = {"update", "patch", "*"}
 _WORTH_READING = re.compile(rb"paus|suspend|reconcil|limbo")
 _PAUSES = re.compile(r"(?i)(?:[a-z]+-)?(?:paused?|suspend(?:ed)?)(?:-?reconcil\w+)?|(?:skip|stop|no)-?reconcil\w+")
 _SWITCH = re.compile(r"(?i)reconcil[\w-]*")
@@ -132,7 +131,7 @@ def _role(snapshot: Snapshot) -> Facts:
     writes = {
         text.word(f"{resource.removesuffix('/finalizers')}.{group}"): None
         for rule in _typed(snapshot.rules, list[dict[str, list[str] | None]]) or ()
-        if not _WRITES.isdisjoint(rule.get("verbs") or ())
+        if not facts.WRITE_VERBS.isdisjoint(rule.get("verbs") or ())
         for group in (rule.get("apiGroups") or ())[:_MOST]
         for resource in (rule.get("resources") or ())[:_MOST]
         # Everyone's role may write a ConfigMap, so a built-in kind counts only by its finalizers.

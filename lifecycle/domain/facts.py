@@ -13,6 +13,7 @@ WEBHOOK_KINDS = [("admissionregistration.k8s.io", f"{sort}WebhookConfiguration")
 WORKLOAD_KINDS = [("apps", name) for name in ("Deployment", "StatefulSet", "DaemonSet")]
 ROLE_KINDS = [("rbac.authorization.k8s.io", name) for name in ("Role", "ClusterRole")]
 BINDING_KINDS = [(group, f"{name}Binding") for group, name in ROLE_KINDS]
+WRITE_VERBS = {"update", "patch", "*"}
 ENDPOINT_SLICE = ("discovery.k8s.io", "EndpointSlice")
 ATTACHMENT = ("storage.k8s.io", "VolumeAttachment")
 ACCOUNT, CLAIM, NAMESPACE = ("", "ServiceAccount"), ("", "PersistentVolumeClaim"), ("", "Namespace")

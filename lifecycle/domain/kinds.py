@@ -49,6 +49,10 @@ class Kind(msgspec.Struct, frozen=True):
         """Whether a scope of this kind can be limited to one namespace."""
         return self.namespaced or self.is_namespace
 
+    def home_of(self, namespace: str, name: str) -> str:
+        """The namespace that one of its objects belongs with: a Namespace is in its own."""
+        return name if self.is_namespace else namespace
+
     def answers_to(self, word: str) -> bool:
         return word.lower() in (self.name.lower(), self.plural, *self.short_names)
 

@@ -142,6 +142,11 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         mine = self.conditions, self.phases, self.labels, self.owners, self.deletion, self.lagging_since
         return mine == (other.conditions, other.phases, other.labels, other.owners, other.deletion, other.lagging_since)
 
+    @property
+    def account(self) -> str:
+        """The ServiceAccount that a Pod, or a workload's Pods, run as."""
+        return next((item.name for item in self.references if item.kind == "ServiceAccount"), "default")
+
     def shows(self, run: Run) -> bool:
         """Whether its status has that error now."""
         return any(fault.fingerprint == run.fingerprint for fault in self.faults.values())

@@ -91,8 +91,8 @@ def of_clusters(name: str | None = None) -> list[ClusterCoverage]:
     clusters = Cluster.objects.filter(archived_from="").order_by("name")
     clusters = clusters if name is None else clusters.filter(name=name)
     leases = defaultdict(list)
-    for lease in Lease.objects.annotate(remaining=F("expires_at") - DatabaseNow()):
-        leases[lease.cluster_name].append(_believable(lease, lease.remaining))
+    for lease in _believed_leases():
+        leases[lease.cluster_name].append(lease)
     existing = Resource.objects.filter(stage__in=[Stage.LIVE, Stage.DELETING])
     counts = dict(existing.values_list("kind_id").annotate(Count("id")).order_by())
     feeds = defaultdict(list)
@@ -109,12 +109,8 @@ def of_clusters(name: str | None = None) -> list[ClusterCoverage]:
 
 def links() -> dict[str, tuple[str, str]]:
     """Each cluster's link and its error, by its worst shard. One that answers but shows nothing is unreachable too."""
-    leases = (
-        _believable(lease, lease.remaining)
-        for lease in Lease.objects.annotate(remaining=F("expires_at") - DatabaseNow())
-    )
     worst_last = [Lease.Link.CONNECTED, Lease.Link.CONNECTING, Lease.Link.UNREACHABLE]
-    ordered = sorted(leases, key=lambda lease: worst_last.index(Lease.Link(lease.link)))
+    ordered = sorted(_believed_leases(), key=lambda lease: worst_last.index(Lease.Link(lease.link)))
     worst = {lease.cluster_name: lease for lease in ordered}
     return {
         name: _sight(name) if lease.link == Lease.Link.CONNECTED else (lease.link, lease.error)
@@ -163,6 +159,11 @@ def complete_until(resource: Resource) -> float:
     feeds = resource.kind.feeds.filter(namespace__in=["", resource.namespace or resource.name]).select_related("lease")
     heard = [feed.lease.heard_at for feed in feeds if feed.lease and feed.state == FeedState.WATCHING]
     return max(filter(None, [resource.state.seen_at, *heard, *(feed.complete_at for feed in feeds)]))
+
+
+def _believed_leases() -> list[Lease]:
+    leases = Lease.objects.annotate(remaining=F("expires_at") - DatabaseNow())
+    return [_believable(lease, lease.remaining) for lease in leases]
 
 
 def _believable(lease: Lease, remaining: float) -> Lease:

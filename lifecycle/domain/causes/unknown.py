@@ -89,7 +89,7 @@ def _of_a_controller(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
 def _of_kubernetes(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
     """Its own finalizers wait for other objects. They may be forced only when there is surely none."""
     world, thing, finalizers = inquiry.world, inquiry.thing, list(inquiry.state.finalizers)
-    place = thing.name if thing.kind.is_namespace else thing.namespace
+    place = thing.home
     kinds = [kind for kind in world.kinds if not kind.is_event and (kind.namespaced or not place)]
     hidden = world.unseen(kinds, place)
     look = Remedy(

@@ -11,7 +11,7 @@ from lifecycle.domain.kinds import Kind
 
 def around(inquiry: Inquiry) -> list[str]:
     world, thing = inquiry.world, inquiry.thing
-    found = unread(world, thing.name if thing.kind.is_namespace else thing.namespace)
+    found = unread(world, thing.home)
     for operator in inquiry.operators.values():
         troubles = [world.log_trouble(pod.namespace, pod.name) for pod in operator.checkup.pods]
         if operator.runs and all(troubles):

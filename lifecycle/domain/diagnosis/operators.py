@@ -12,7 +12,6 @@ from lifecycle.domain.diagnosis.verdicts import Proof
 from lifecycle.domain.diagnosis.workloads import (
     Checkup,
     Fitness,
-    account_of,
     all_workloads,
     check_up,
     labels_of,
@@ -144,7 +143,7 @@ def _clues(world: World, given: Given) -> dict[Thing, list[Clue]]:
         clues = []
         if is_telling and any(_is_named_like(name, manager) for name in names):
             clues.append(Clue(STRONG, f"the finalizer was added by {manager}"))
-        if accounts and Address(account_of(workload), workload.namespace, "ServiceAccount") in accounts:
+        if accounts and Address(workload.state.account, workload.namespace, "ServiceAccount") in accounts:
             clues.append(
                 Clue(STRONG, f"its account has a role that writes {kind.qualified}", is_its_own, is_a_right=True)
             )
@@ -194,7 +193,7 @@ def _accounts(world: World, kind: Kind) -> set[Address]:
 
 def _names(workload: Thing) -> tuple[set[str], set[str]]:
     labels = labels_of(workload)
-    names = {workload.name, account_of(workload), *(labels.get(label, "") for label in NAME_LABELS)} - SAY_NOTHING
+    names = {workload.name, workload.state.account, *(labels.get(label, "") for label in NAME_LABELS)} - SAY_NOTHING
     words = set(_WORD.findall(" ".join([*names, workload.namespace if workload.namespace.endswith("-system") else ""])))
     return names, words | ({"plane"} if "control-plane" in labels else set())
 

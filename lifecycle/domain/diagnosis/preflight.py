@@ -29,7 +29,7 @@ def preflight(world: World, thing: Thing, caller: Caller | None) -> Preflight:
         return Preflight(f"{thing} is gone already.")
     reach = Reach(world, thing)
     blockers = merged([root for omen in OMENS for root in omen(reach)])
-    unread = blind_spots.unread(world, thing.name if thing.kind.is_namespace else thing.namespace)
+    unread = blind_spots.unread(world, thing.home)
     unserved = _unserved(reach)
     if blockers:
         would = "might" if blockers[0].confidence is Confidence.LOW else "would"

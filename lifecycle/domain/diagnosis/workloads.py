@@ -57,10 +57,6 @@ def labels_of(workload: Thing) -> dict[str, str]:
     return workload.state.labels | workload.facts.pod_labels
 
 
-def account_of(workload: Thing) -> str:
-    return next((item.name for item in workload.state.references if item.kind == "ServiceAccount"), "default")
-
-
 def check_up(world: World, workload: Thing) -> Checkup:
     return world.once(("checkup", workload.id), lambda: _check_up(world, workload))
 

@@ -39,6 +39,10 @@ class Thing(msgspec.Struct, frozen=True, eq=False):
         return Ref(self.id, self.kind.group, self.kind.name, self.namespace, self.name)
 
     @property
+    def home(self) -> str:
+        return self.kind.home_of(self.namespace, self.name)
+
+    @property
     def facts(self) -> Facts:
         return self.state.facts or NO_FACTS
 
