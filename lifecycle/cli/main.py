@@ -8,6 +8,7 @@ import click
 
 from lifecycle import __version__
 from lifecycle.cli.alerts import alerts
+from lifecycle.cli.check import check
 from lifecycle.cli.demo import demo
 from lifecycle.cli.import_ import import_
 from lifecycle.cli.logs import logs
@@ -21,7 +22,7 @@ from lifecycle.domain.text import one_line
 
 
 @click.group(
-    commands=[serve, demo, stuck, why, preflight, timeline, import_, logs, alerts],
+    commands=[serve, demo, stuck, why, preflight, timeline, import_, logs, check, alerts],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="limbo")
