@@ -7,6 +7,7 @@ class Pace(msgspec.Struct, frozen=True):
     """How long watching waits for things, in seconds."""
 
     discovery: float = 2.0  # also the heartbeat that proves the cluster is there
+    glance: float | None = None  # between those rounds, how often to look only for new kinds
     legacy_discovery: float = 30.0  # an old server needs a request for each group
     answer: float = 10.0  # for a small request
     page: float = 70.0  # the server gives up on a list after 60

@@ -38,6 +38,7 @@ class Connection:
         self._discovery = Discovery(client)
         self._turns = Turns()
         self._watches: dict[Key, KindWatch] = {}
+        self._served: set[Key] = set()
         self._missing_since: dict[Key, float] = {}
         self._heard_at = 0.0
         self._restarts: dict[Key, float] = {}
@@ -66,7 +67,7 @@ class Connection:
             self._logs.append(asyncio.create_task(LogWatch(self._client, self._cluster_id, self._writer).run()))
         failures, pause = 0, self._client.pace.discovery
         while True:
-            await asyncio.sleep(pause)
+            await (asyncio.sleep(pause) if failures else self._glance_for(pause))
             try:
                 found = await self._discovery.refresh()
             except ApiError as error:
@@ -81,6 +82,10 @@ class Connection:
             await self._retire_vanished(found)
             self._report(found, await self._confirm_silence())
 
+    async def confirm(self) -> None:
+        """Has every watch show that it has delivered all that has happened, or say that it is behind."""
+        await asyncio.gather(*(watch.confirm() for watch in self._watches.values()))
+
     async def read_logs(self) -> None:
         """For a single read, once the kinds are in."""
         await self._writer.flush()
@@ -93,6 +98,19 @@ class Connection:
             task.cancel()
         await asyncio.gather(*(watch.stop() for watch in self._watches.values()))
         await asyncio.gather(*self._logs, return_exceptions=True)
+
+    async def _glance_for(self, seconds: float) -> None:
+        """A test suite uses a kind as soon as it has installed it, and may do so again after removing it."""
+        every, until = self._client.pace.glance, time.monotonic() + seconds
+        while every and time.monotonic() + every < until:
+            await asyncio.sleep(every)
+            try:
+                found = await self._discovery.refresh()
+            except ApiError:  # the next round meets it too
+                break
+            await self._start([kind for key, kind in found.kinds.items() if key not in self._served])
+            self._served = set(found.kinds)
+        await asyncio.sleep(max(until - time.monotonic(), 0))
 
     def _differs(self, key: Key, kind: Kind) -> bool:
         return key not in self._watches or self._watches[key].kind != kind
@@ -125,6 +143,7 @@ class Connection:
 
     async def _start_together(self, watches: Sequence[KindWatch]) -> None:
         for watch in watches:
+            self._served.add(watch.kind.key)
             if earlier := self._watches.get(watch.kind.key):
                 await earlier.stop()
             self._watches[watch.kind.key] = watch

@@ -28,6 +28,7 @@ class Shard:
         self._target = target
         self._index = index
         self._writer = Writer(tenure, enabled_rules(plan.rules), compares_specs=not plan.pace.lists_only)
+        self._connection: Connection | None = None
 
     async def watch(self, stop: threading.Event) -> None:
         async def stopped() -> None:
@@ -56,6 +57,18 @@ class Shard:
 
         await self._beside_writer(read())
 
+    async def catch_up(self, patience: float) -> bool:
+        """While it is being watched: commits all that has happened until now. False if the cluster does not answer."""
+        with suppress(TimeoutError):  # the kinds that are still syncing say so
+            async with asyncio.timeout(patience):
+                while self._connection is None:  # noqa: ASYNC110 (it comes and goes)
+                    await asyncio.sleep(0.05)
+                await self._connection.confirm()
+                while self._connection is None or not self._connection.is_settled:  # noqa: ASYNC110
+                    await asyncio.sleep(0.05)
+        await self._writer.flush()
+        return self._connection is not None
+
     async def _beside_writer(self, *work: Coroutine[Any, Any, None]) -> None:
         """Until the first of them ends. News that is not committed by then is read again from the cursors."""
         tasks = [asyncio.create_task(item) for item in (self._writer.run(), *work)]
@@ -74,8 +87,10 @@ class Shard:
             connection = Connection(client, self._index, self._writer)
             try:
                 await connection.open()
+                self._connection = connection
                 yield connection
             finally:
+                self._connection = None
                 await connection.close()
 
     async def _stay_connected(self) -> None:
