@@ -19,15 +19,25 @@ class Chunk(NamedTuple):
 
 
 def follow(named: str) -> Iterator[Chunk]:
-    if named == "-":
-        yield from _pipe(0)
-        return
+    return follow_pipe(0) if named == "-" else _follow_path(named, is_old=True)
+
+
+def follow_when_there(named: str) -> Iterator[Chunk]:
+    """For a log that something else is about to write."""
+    is_old = Path(named).exists()
+    while not Path(named).exists():
+        time.sleep(_PAUSE)
+        yield Chunk(b"")
+    yield from _follow_path(named, is_old)
+
+
+def _follow_path(named: str, is_old: bool) -> Iterator[Chunk]:
     try:
-        path, is_old = Path(named), True
+        path = Path(named)
         while True:
             with path.open("rb", buffering=0) as file:
                 if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-                    yield from _pipe(file.fileno())
+                    yield from follow_pipe(file.fileno())
                     return
                 yield from _file(file.fileno(), path, is_old)
             is_old = False
@@ -35,9 +45,11 @@ def follow(named: str) -> Iterator[Chunk]:
         raise LimboError(f"cannot read {named}: {error.strerror}") from error
 
 
-def _pipe(descriptor: int) -> Iterator[Chunk]:
+def follow_pipe(descriptor: int) -> Iterator[Chunk]:
+    readable = select.poll()  # `select` fails on a descriptor past 1,023, as one is beside 1,000 watches
+    readable.register(descriptor, select.POLLIN)
     while True:
-        if not select.select([descriptor], [], [], _PAUSE)[0]:
+        if not readable.poll(_PAUSE * 1000):
             yield Chunk(b"")
         elif data := os.read(descriptor, 2**16):
             yield Chunk(data)

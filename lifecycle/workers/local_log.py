@@ -30,8 +30,9 @@ _QUIET = 0.4  # a record that has had no more lines for this long is whole
 class LocalLog:
     """`can_repeat` is for a file, which may be followed again from its start."""
 
-    def __init__(self, cluster: Cluster, rules: Sequence[Rule], *, can_repeat: bool) -> None:
+    def __init__(self, cluster: Cluster, rules: Sequence[Rule], *, can_repeat: bool, name: str = "limbo logs") -> None:
         self.errors = 0
+        self._name = name
         self._cluster = cluster
         self._rules = rules
         self._can_repeat = can_repeat
@@ -43,7 +44,7 @@ class LocalLog:
     def record(self, chunks: Iterable[Chunk], pass_on: Callable[[bytes], None]) -> None:
         offset = self._leases.values_list("clock_offset", flat=True).first() or 0.0
         # A line is known again by what it says of itself, which its arrival is no part of.
-        live, written = LogReader("limbo logs"), LogReader("limbo logs", zone=None)
+        live, written = LogReader(self._name), LogReader(self._name, zone=None)
         splitter, heard_at = LineSplitter(), 0.0
         saver = threading.Thread(target=self._save_all, name="saver", daemon=True)
         saver.start()
@@ -96,4 +97,5 @@ class LocalLog:
                 has_complained = True
                 connection.close()
             if is_last:
+                connection.close()
                 return
