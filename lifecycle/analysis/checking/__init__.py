@@ -1,0 +1,1 @@
+"""Judges what happened while one command ran, apart from what was there before it."""
