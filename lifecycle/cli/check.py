@@ -1,7 +1,8 @@
+from typing import Any
+
 import click
 
 from lifecycle.cli import options
-from lifecycle.domain.errors import LimboError
 from lifecycle.domain.times import parse_duration
 
 EXAMPLES = """\b
@@ -56,10 +57,13 @@ def _rules(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> tup
 @click.option("--data-dir", metavar="FOLDER", help="Keep the record here. Default: it is thrown away.")
 @options.config
 @options.output
-def check(**given: object) -> int:
+def check(**given: Any) -> int:
     """Run COMMAND, and fail if an object's lifecycle goes wrong meanwhile.
 
     The cluster is recorded until COMMAND's deletions settle. Its output is passed through, and read as a controller's
     log. What was wrong beforehand is ignored.
     """
-    raise LimboError("this build has the flags of `limbo check`, but cannot run one")
+    from lifecycle.cli.check_run import run
+    from lifecycle.cli.check_terms import Terms
+
+    return run(Terms(**given))

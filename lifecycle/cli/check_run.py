@@ -1,0 +1,76 @@
+"""Sets a check up, and reports it. Nothing here needs Django, which is started for the check's own store."""
+
+import os
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from lifecycle.cli import check_junit, check_report
+from lifecycle.cli.check_cluster import venue_for
+from lifecycle.cli.check_outcome import Outcome
+from lifecycle.cli.check_terms import Terms
+from lifecycle.domain.errors import LimboError
+from lifecycle.project import planning
+from lifecycle.project.config import load_config
+from lifecycle.project.data_folder import DataFolder
+from lifecycle.project.environment import forget_shared_store
+from lifecycle.project.startup import open_store, start_django
+
+
+def run(terms: Terms) -> int:
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # a closed terminal does not reach COMMAND's own session
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
+    if terms.junit:  # shows that it can be written, and leaves no earlier pass in it should Limbo be killed
+        check_junit.write_error(terms.junit, "the check did not finish")
+    try:
+        outcome = _outcome(terms)
+    except LimboError as error:
+        if terms.junit:
+            check_junit.write_error(terms.junit, str(error))
+        raise
+    try:
+        if terms.junit:
+            check_junit.write_outcome(terms.junit, outcome)
+    finally:
+        _print(outcome, terms.output)
+    if outcome.result == "error":
+        raise LimboError(outcome.summary)
+    return int(outcome.result == "failed")
+
+
+def _print(outcome: Outcome, output: str) -> None:
+    try:
+        (check_report.print_as_json if output == "json" else check_report.print_as_text)(outcome)
+    except BrokenPipeError:  # `| head` has had enough, which must not change the exit status
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+def _outcome(terms: Terms) -> Outcome:
+    terms.refuse_what_cannot_work()
+    environment = dict(os.environ)  # before Limbo puts its own settings there
+    config = load_config(terms.config_file)
+    # The sandbox first: once Django logs, each try to reach a starting API server would be a warning.
+    with venue_for(terms, config, environment) as venue, _own_store(terms.data_dir) as folder:
+        from lifecycle.cli.check_recording import record
+
+        return record(terms, venue, planning.chosen_rules(config, terms.stuck_after), folder)
+
+
+@contextmanager
+def _own_store(data_dir: str | None) -> Iterator[DataFolder]:
+    forget_shared_store()
+    if data_dir:
+        folder = DataFolder(data_dir)
+        with folder.serving():
+            open_store(folder)
+            yield folder
+        return
+    with tempfile.TemporaryDirectory(prefix="limbo-check-", ignore_cleanup_errors=True) as scratch:
+        folder = DataFolder(scratch)
+        start_django(folder)
+        from lifecycle.store import schema
+
+        schema.create_scratch()
+        yield folder
