@@ -1,7 +1,18 @@
 from django.urls import path, re_path
 
 from dashboard.api.routes import api, no_such_route
-from dashboard.views import alerts, anomalies, coverage, health, preflight, resource, resources, stuck
+from dashboard.views import (
+    alerts,
+    anomalies,
+    coverage,
+    deletions,
+    finalizers,
+    health,
+    preflight,
+    resource,
+    resources,
+    stuck,
+)
 
 urlpatterns = [
     path("", stuck.page, name="stuck"),
@@ -10,6 +21,9 @@ urlpatterns = [
     path("resources/<str:id>/preflight", preflight.page, name="preflight"),
     path("anomalies", anomalies.page, name="anomalies"),
     path("anomalies/<str:id>/acknowledge", anomalies.acknowledge, name="acknowledge"),
+    path("deletions", deletions.page, name="deletions"),
+    path("deletions/<str:id>", deletions.one, name="deletion"),
+    path("finalizers", finalizers.page, name="finalizers"),
     path("alerts", alerts.page, name="alerts"),
     path("alerts/silences/new", alerts.new_silence, name="new_silence"),
     path("alerts/silences/<str:id>/end", alerts.end_silence, name="end_silence"),

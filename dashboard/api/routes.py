@@ -9,7 +9,7 @@ from ninja.errors import ValidationError
 from pydantic import BaseModel, Field
 
 from dashboard import paging
-from dashboard.api import alerts
+from dashboard.api import alerts, audit, deletions
 from dashboard.api.replies import Paged, WholeList, by_position, page, refuse_unknown, reply
 from lifecycle import __version__
 from lifecycle.analysis import diagnosing
@@ -24,7 +24,8 @@ from lifecycle.store import coverage, histories, log_streams, models, reports, s
 T = TypeVar("T")
 
 api = NinjaAPI(title="Limbo", version=__version__, urls_namespace="api", docs_url=None)
-api.add_router("", alerts.router)
+for _module in (alerts, audit, deletions):
+    api.add_router("", _module.router)
 
 
 class ResourceQuery(search.ResourceFilter, Paged):

@@ -72,7 +72,7 @@ def draw(lanes: Lanes, window: Window, state: State, now: float, flagged: set[in
         rows=rows,
         hidden_rows=len(lanes.lanes) - len(rows),
         unknown=_bars(lanes.unknown, window),
-        ticks=list(_ticks(window, origin)),
+        ticks=list(ticks(window, origin)),
         origin="the deletion request" if state.deletion else "now",
         deletion_x=window.percent(origin) if visible else None,
     )
@@ -106,7 +106,7 @@ def _repeats(lane: Lane, window: Window) -> list[float]:
     return sorted({round(window.percent(at) * 2) / 2 for at in lane.repeats if window.start <= at <= window.end})
 
 
-def _ticks(window: Window, origin: float) -> Iterator[tuple[float, str]]:
+def ticks(window: Window, origin: float) -> Iterator[tuple[float, str]]:
     step = min(step for step in _STEPS if step >= window.length / 6)
     for index in range(math.ceil((window.start - origin) / step), math.floor((window.end - origin) / step) + 1):
         offset = index * step

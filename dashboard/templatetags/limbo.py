@@ -16,6 +16,7 @@ from lifecycle.domain.rules.stuck_deletion import held_by
 from lifecycle.domain.state import Run, Signal
 from lifecycle.domain.times import format_duration, format_time, to_datetime
 from lifecycle.domain.wording import describe, describe_run
+from lifecycle.shapes import verdicts
 from lifecycle.store.models import Resource
 
 register = template.Library()
@@ -24,6 +25,12 @@ register.filter("describe_run", describe_run)
 register.filter("counted", text.counted)
 register.filter("duration", format_duration)
 register.filter("rfc3339", format_time)
+register.filter("who", verdicts.who)
+register.filter("took", verdicts.length)
+register.filter("hold", verdicts.hold)
+register.filter("remover", verdicts.remover)
+register.filter("facts", lambda waterfall: verdicts.facts(waterfall).items())
+register.simple_tag(lambda: verdicts.NO_LEAK, name="no_leak")
 
 
 @register.filter

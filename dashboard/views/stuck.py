@@ -31,7 +31,7 @@ def page(request: HttpRequest) -> HttpResponse:
     others = search.anomalies(search.AnomalyFilter()).filter(recent).exclude(rule=StuckDeletion.name)
     others = others.filter(acknowledged_at=None)
     deleting = search.resources(search.ResourceFilter(state=Stage.DELETING, stuck=False))
-    deleting = deleting.filter(kind__cluster__archived_from="")
+    deleting = deleting.filter(kind__cluster__archived_from="").exclude(uid=None)  # an audit log may not show an end
     context = {
         "clusters": clusters,
         "seeing": seeing,

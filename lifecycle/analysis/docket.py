@@ -36,7 +36,7 @@ class Docket:
                 summary=finding.summary,
                 evidence=finding.evidence,
             )
-            if acknowledged_at:  # an import has been rebuilt since
+            if acknowledged_at and acknowledged_at >= moment.at:  # an import has been rebuilt since
                 self._change(anomaly, acknowledged_at=acknowledged_at)
                 self._close(anomaly, acknowledged_at)
 

@@ -11,9 +11,12 @@ import msgspec
 from django.conf import settings
 
 from lifecycle.analysis.attaching import attach
+from lifecycle.analysis.catching_up import catch_up
 from lifecycle.analysis.rebuilding import Rebuilder
 from lifecycle.domain import captures as saved
 from lifecycle.domain import text
+from lifecycle.domain.audit.reading import AuditBatch, MalformedEventError
+from lifecycle.domain.audit.writes import Place
 from lifecycle.domain.events import Event, as_core_event, read_event
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.observations import Sighting
@@ -22,11 +25,11 @@ from lifecycle.domain.rules.base import Rule
 from lifecycle.domain.snapshots import EVENTS, OBJECTS, EventSnapshot, Snapshot, UnreadableError
 from lifecycle.domain.specs import SpecHasher
 from lifecycle.sources.saved.archives import Walk
-from lifecycle.sources.saved.contents import Contents, Flaw, NewLog, SavedObject
+from lifecycle.sources.saved.contents import AuditEvent, Contents, Flaw, NewLog, SavedObject
 from lifecycle.sources.saved.cursor import Cursor, encoding_of
 from lifecycle.sources.saved.limits import MIB
 from lifecycle.sources.saved.saved_logs import SavedLog
-from lifecycle.store import captures, event_ledger, reports
+from lifecycle.store import audit, captures, event_ledger, reports
 from lifecycle.store.transactions import patiently
 
 BATCH = 500
@@ -40,6 +43,8 @@ class Account(msgspec.Struct):
     log_errors: int = 0
     unnamed_errors: int = 0
     zoneless: bool = False
+    audit_events: int = 0
+    audit_writes: int = 0  # the requests among them that changed an object
     known_already: int = 0
     unreadable: list[tuple[str, str]] = []  # something in these was lost
     skipped: list[tuple[str, str]] = []
@@ -60,6 +65,8 @@ class Importer:
         self._captures: list[tuple[int, saved.Capture, int]] = []
         self._events: list[Event] = []
         self._reports: list[tuple[Report, int | None]] = []
+        self._audit = AuditBatch()
+        self._collections: set[Place] = set()
         self._object_names: set[str] = set()
         self._report_names: set[str] = set()
 
@@ -70,12 +77,20 @@ class Importer:
         self._commit()
         if self.is_watched:
             attach(self._rules, at_once=True)
+            self._catch_up()
             return
         if not self.account.files and patiently(lambda: captures.drop_if_empty(self.cluster)):
             return
         self.cluster.stated_end = stated_end or self.cluster.stated_end
         patiently(lambda: self.cluster.save(update_fields=["stated_end", "logged_until"]))
+        for collection in self._collections:
+            self._object_names.update(place.name for place in audit.places_in(self.cluster.id, collection, 0.0))
         Rebuilder(self.cluster, self._rules, self._progress).rebuild(self._object_names, self._report_names)
+        self._catch_up()
+
+    def _catch_up(self) -> None:
+        self._progress("tracing deletions")
+        catch_up(self._rules)
 
     def _read_file(self, name: str, stream: io.BufferedReader) -> None:
         account, head = self.account, stream.peek(4096)
@@ -95,6 +110,8 @@ class Importer:
                         self._add_object(content, file)
                     except (UnreadableError, RecursionError):
                         file.refused["could not be decoded", True] += 1
+                elif isinstance(content, AuditEvent):
+                    self._add_audit_event(content, file)
                 elif isinstance(content, NewLog):
                     self._end(log)
                     log = SavedLog(self._zone)
@@ -109,7 +126,11 @@ class Importer:
             account.files += 1
             account.log_lines += file.lines if contents.has_log else 0
         elif not file.has_flaws:
-            account.skipped.append((name, "it holds neither Kubernetes objects as YAML or JSON, nor a log"))
+            account.skipped.append(
+                (name, "it holds neither Kubernetes objects as YAML or JSON, nor a log, nor an audit log")
+            )
+        for reason, count in file.malformed.items():
+            account.unreadable.append((name, f"{text.counted(count, 'audit event')} left out, as {reason}"))
         for (reason, is_loss), count in file.refused.items():
             (account.unreadable if is_loss else account.skipped).append(
                 (name, f"{text.counted(count, 'object')} {reason}")
@@ -128,6 +149,14 @@ class Importer:
             self._reports += keyed
             self.account.log_errors += sum(report.outcome is Outcome.ERROR for report, _ in keyed)
             self._commit_if_full()
+
+    def _add_audit_event(self, item: AuditEvent, file: "_File") -> None:
+        try:
+            self._audit.add(item.body)
+        except MalformedEventError as error:
+            file.malformed[str(error)] += 1
+        self.account.audit_events += 1
+        self._commit_if_full()
 
     def _add_object(self, item: SavedObject, file: "_File") -> None:
         body, meta = item.body, item.body["metadata"]
@@ -172,7 +201,7 @@ class Importer:
         self.account.objects += 1
 
     def _commit_if_full(self) -> None:
-        if len(self._captures) + len(self._events) + len(self._reports) >= BATCH:
+        if len(self._captures) + len(self._events) + len(self._reports) + len(self._audit.heard) >= BATCH:
             self._commit()
 
     def _commit(self) -> None:
@@ -180,13 +209,24 @@ class Importer:
             # The ledger knows which Events are new, so their keys need only be unique.
             told = [(report, secrets.randbits(63)) for report in event_ledger.save(self.cluster.id, self._events, {})]
             reports.add(self.cluster.id, told, is_due=self.is_watched)
-            return captures.add(self._captures) + reports.add(self.cluster.id, self._reports, is_due=self.is_watched)
+            audited = audit.add(self.cluster.id, self._audit, is_due=self.is_watched)
+            return (
+                audited
+                + captures.add(self._captures)
+                + reports.add(self.cluster.id, self._reports, is_due=self.is_watched)
+            )
 
         # Those that were known already too, in case the import that stored them was interrupted.
         self._report_names |= {event.about_name for event in self._events}
         self._report_names |= {report.about.name for report, _ in self._reports}
-        self.account.known_already += len(self._captures) + len(self._reports) - patiently(save)
-        self._captures, self._events, self._reports = [], [], []
+        places = set() if self.is_watched else {heard.place for heard in self._audit.heard}
+        self._object_names |= {place.name for place in places if place.name}
+        self._collections |= {place for place in places if not place.name}
+        self.account.audit_writes += len(self._audit.heard)
+        self.account.known_already += (
+            len(self._captures) + len(self._reports) + len(self._audit.heard) - patiently(save)
+        )
+        self._captures, self._events, self._reports, self._audit = [], [], [], AuditBatch()
 
 
 class _File:
@@ -194,5 +234,6 @@ class _File:
         self.lines = 0
         self.clock = 0.0
         self.has_flaws = False
+        self.malformed: Counter[str] = Counter()
         self.uids: Counter[str] = Counter()
         self.refused: Counter[tuple[str, bool]] = Counter()

@@ -2,31 +2,34 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 
 from django.conf import settings
 
+from lifecycle.analysis.joining import Joint, stand_ins
 from lifecycle.analysis.judging import judge
 from lifecycle.analysis.recording import recorder_for
 from lifecycle.analysis.sweep import judge_imported
 from lifecycle.domain import captures as saved
 from lifecycle.domain import text
+from lifecycle.domain.audit.writes import Place
 from lifecycle.domain.entries import Entry as Noted
 from lifecycle.domain.logs.stamps import dated
 from lifecycle.domain.matching import Miss, match
 from lifecycle.domain.observations import Observation
 from lifecycle.domain.replays import replay
 from lifecycle.domain.reports import Mention
+from lifecycle.domain.reports import Report as Told
 from lifecycle.domain.rules.base import Rule
 from lifecycle.domain.specs import SpecHasher
 from lifecycle.domain.state import State
 from lifecycle.domain.times import parse_time
 from lifecycle.domain.transitions import Comparer
-from lifecycle.store import captures, hearsay, reports, rows
+from lifecycle.store import audit, captures, hearsay, reports, rows
 from lifecycle.store.candidates import Candidates
 from lifecycle.store.models import Capture, Cluster, Entry, Kind, Report, Resource
-from lifecycle.store.recorder import Moment, Specs
+from lifecycle.store.recorder import Moment, Recorder, Specs
 from lifecycle.store.rows import Tracked
 from lifecycle.store.sql import chunks
 from lifecycle.store.transactions import announce, patiently
@@ -47,13 +50,14 @@ class Rebuilder:
 
     def rebuild(self, object_names: set[str], report_names: set[str]) -> None:
         cluster = self._cluster
+        cluster.refresh_from_db(fields=["audited_until"])
         undated = Report.objects.filter(cluster=cluster, at=None)
         newest = captures.newest_time(cluster)
         self._near = newest or time.time()
         self._end = max([newest or 0.0, *(dated(row.described, self._near).tally.last for row in undated.iterator())])
         self._end = self._end or self._near
         if self._end < (cluster.captured_until or 0.0):  # a log's missing year has only now been learned
-            object_names = captures.names(cluster)
+            object_names = object_names | captures.names(cluster)
         cluster.captured_until = self._end
         patiently(lambda: cluster.save(update_fields=["captured_until"]))
 
@@ -93,11 +97,27 @@ class Rebuilder:
             versions[row.kind_id][text.word(capture.snapshot.uid)].append(capture)
         for resource in Resource.objects.filter(kind__cluster=self._cluster, name__in=names):
             stored[resource.kind_id].append(resource)
-        for kind in Kind.objects.filter(id__in=versions.keys() | stored.keys()):
-            self._build_kind(kind, versions[kind.id], stored[kind.id])
+        trail = audit.Trail(self._cluster, names)
+        places: dict[int, list[Place]] = defaultdict(list)
+        by_plural = defaultdict(list)
+        for place in trail.writes:
+            by_plural[place[:2]].append(place)
+        for alike in by_plural.values():
+            writes = (write for place in alike for write in trail.writes[place])
+            if kind := audit.kind_for(self._cluster, alike[0], writes, may_add=True):
+                places[kind.id] += alike
+        for kind in Kind.objects.filter(id__in=versions.keys() | stored.keys() | places.keys()):
+            self._build_kind(kind, versions[kind.id], stored[kind.id], trail, places[kind.id])
         announce("import")
 
-    def _build_kind(self, row: Kind, versions: dict[str, list[saved.Capture]], stored: list[Resource]) -> None:
+    def _build_kind(
+        self,
+        row: Kind,
+        versions: dict[str, list[saved.Capture]],
+        stored: list[Resource],
+        trail: audit.Trail,
+        places: list[Place],
+    ) -> None:
         kind, cluster_id = row.described, self._cluster.id
         ids = {resource.uid: resource.id for resource in stored}
         resources = [
@@ -107,21 +127,22 @@ class Rebuilder:
                 key=lambda item: (parse_time(item[1].creation_timestamp) or 0.0, item[0]),
             )
         ]
-        hearsay.hand_over(row.id, [resource for resource in resources if not resource.id])
+        snapshots = (found[0].snapshot for found in versions.values())
+        hearsay.hand_over(row.id, [resource for resource in resources if not resource.id], snapshots)
         taken = {resource.id for resource in resources}
-        for unseen in stored:
-            if unseen.uid is None and unseen.id not in taken:
-                resources.append(Tracked(unseen.id, "", unseen.namespace, unseen.name, None))
-                resources[-1].state = State()
+        unseen: dict[tuple[str, str], list[Resource]] = defaultdict(list)
+        for other in (other for other in stored if other.uid is None and other.id not in taken):
+            unseen[other.namespace, other.name].append(other)
         told = defaultdict(list)
-        for some in chunks([resource.id for resource in resources if resource.id]):
+        for some in chunks([other.id for other in stored if other.uid is None or other.id in taken]):
             Entry.objects.filter(resource_id__in=some).delete()
             for report in Report.objects.filter(resource_id__in=some):
-                told[report.resource_id].append(dated(report.described, self._near))
+                told[report.resource_id or 0].append(dated(report.described, self._near))
 
         recorder, comparer = recorder_for(self._rules), Comparer(kind, self._hasher, None)
         namesakes: dict[tuple[str, str], State] = {}
-        for resource in resources:
+
+        def play(resource: Tracked) -> None:
             notes: list[Noted] = []
             for news in replay(versions.get(resource.uid, ()), told[resource.id], self._end):
                 if isinstance(news, Observation):
@@ -129,7 +150,45 @@ class Rebuilder:
                 else:
                     now = max(news.tally.last, resource.state.seen_at if resource.state else 0.0)
                     recorder.remark(cluster_id, kind, resource, news, now, notes)
+
+        for resource in resources:
+            play(resource)
+        if self._cluster.audited_until:
+            resources += _join(recorder, row, trail, places, resources, unseen, told)
+        for other in (other for others in unseen.values() for other in others):
+            resources.append(Tracked(other.id, "", other.namespace, other.name, None))
+            resources[-1].state = State()
+            play(resources[-1])
+        for resource in resources:
             assert resource.state is not None
-            recorder.moments.append(Moment(resource, cluster_id, kind, resource.state, self._end, self._end, True))
+            end = max([self._end, *(item.noticed_at for item in resource.state.forced)])
+            recorder.moments.append(Moment(resource, cluster_id, kind, resource.state, end, end, True))
         rows.save(row.id, resources)
+        rows.save_attributions(resources if self._cluster.audited_until else [])
         judge(recorder.moments, self._rules, afresh=True)
+
+
+def _join(
+    recorder: Recorder,
+    kind: Kind,
+    trail: audit.Trail,
+    places: list[Place],
+    saved_ones: list[Tracked],
+    unseen: dict[tuple[str, str], list[Resource]],
+    told: Mapping[int, list[Told]],
+) -> list[Tracked]:
+    """Returns the resources that only the audit log tells of, and takes their rows out of `unseen`."""
+    seen: dict[Place, list[Tracked]] = {place: [] for place in places}
+    for resource in saved_ones:
+        seen.setdefault(Place(kind.group, kind.plural, resource.namespace, resource.name), []).append(resource)
+    retold = []
+    for place, resources in seen.items():
+        joint = Joint(trail, place, {resource: list(resource.entries.values()) for resource in resources})
+        for resource in resources:
+            joint.attribute(kind, resource, resource.state.seen_at if resource.state else 0.0)
+            joint.carry_on(recorder, kind, resource)
+        for resource, life in stand_ins(kind, place, joint.unseen, unseen[place[2:]]):
+            resource.state = None  # an import's findings do not depend on when they were first made
+            joint.retell(recorder, kind, resource, life, told[resource.id], 0.0)
+            retold.append(resource)
+    return retold

@@ -11,6 +11,7 @@ EXAMPLES = """\b
 Exits with 2 if something could not be read; the rest is still imported. Examples:
   kubectl get pvc,pv,events -A -o yaml --show-managed-fields | limbo import - --saved-at now
   limbo import must-gather.tar.gz operator.log --cluster customer-a
+  limbo import kube-apiserver-audit.log --cluster prod
   limbo serve --offline
 """
 
@@ -34,7 +35,7 @@ def import_(
     config_file: str | None,
     output: str,
 ) -> int:
-    """Read saved objects, watch streams and controller logs.
+    """Read saved objects, watch streams, controller logs and audit logs.
 
     They may be in folders or archives, in any order, and reading one twice changes nothing. - is standard input.
     """

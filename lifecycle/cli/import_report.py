@@ -46,9 +46,15 @@ def _print_account(importer: Importer, matched: int, misses: dict[str, int]) -> 
     account = importer.account
     parts = [counted(account.objects, "object version"), counted(account.events, "Event")]
     parts.append(f"{counted(account.log_lines, 'log line')} with {counted(account.log_errors, 'error')}")
+    if account.audit_events:
+        parts = parts if account.objects or account.events or account.log_lines else []
+        parts.append(f"{counted(account.audit_events, 'audit event')} with {counted(account.audit_writes, 'write')}")
     known = f" {account.known_already:,} of these had been imported before." if account.known_already else ""
     click.echo(f"Read {counted(account.files, 'file')} into {importer.cluster.name}: {', '.join(parts)}.{known}")
-    click.echo(f"Of all errors imported into it, {matched:,} matched an object and {sum(misses.values()):,} did not.")
+    if matched or misses or not account.audit_events:
+        click.echo(
+            f"Of all errors imported into it, {matched:,} matched an object and {sum(misses.values()):,} did not."
+        )
     for miss, count in misses.items():
         click.echo(f"  {count:,}: {miss}")
     if account.unnamed_errors:
@@ -69,7 +75,7 @@ def _print_findings(importer: Importer, data_dir: str | None) -> None:
                 f"  {safe(anomaly.rule, 'red' if anomaly.resolved_at is None else None)}  {safe(anomaly.summary)}"
             )
         deleting = search.resources(search.ResourceFilter(cluster=cluster.name, state=Stage.DELETING, stuck=False))
-        if cluster.stated_end is None and (count := deleting.count()):
+        if cluster.stated_end is None and (count := deleting.exclude(uid=None).count()):
             click.echo(
                 f"Being deleted then, but not for long enough to count as stuck: {count:,}. That end is only the "
                 "newest time in the files; if they were saved later, import them again with --saved-at."

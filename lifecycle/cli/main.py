@@ -10,6 +10,7 @@ from lifecycle import __version__
 from lifecycle.cli.alerts import alerts
 from lifecycle.cli.check import check
 from lifecycle.cli.demo import demo
+from lifecycle.cli.export import export
 from lifecycle.cli.import_ import import_
 from lifecycle.cli.logs import logs
 from lifecycle.cli.preflight import preflight
@@ -22,7 +23,7 @@ from lifecycle.domain.text import one_line
 
 
 @click.group(
-    commands=[serve, demo, stuck, why, preflight, timeline, import_, logs, check, alerts],
+    commands=[serve, demo, stuck, why, preflight, timeline, import_, export, logs, check, alerts],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="limbo")

@@ -1,5 +1,7 @@
 """Finds the resource that `KIND[.GROUP]/NAME` means."""
 
+from collections.abc import Mapping
+
 from lifecycle.cli.readers import Item, Reader, cluster_names
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import enumeration
@@ -15,7 +17,25 @@ def parts_of(named: str) -> tuple[str, str]:
 def find(reader: Reader, named: str, namespace: str | None, contexts: tuple[str, ...]) -> Item:
     """The newest of that name. Where several could be meant it asks, since a guess would show the wrong history."""
     kind, name = parts_of(named)
+    return _choose(reader, named, reader.items("resources", kind=kind, name=name), namespace, contexts)
+
+
+def find_deleted(
+    reader: Reader, named: str, namespace: str | None, contexts: tuple[str, ...], filters: Mapping[str, str]
+) -> Item:
+    """The one whose deletion is the newest, though another may have its name now."""
+    kind, name = parts_of(named)
     namesakes = reader.items("resources", kind=kind, name=name)
+    deleted = {item["resource"]["id"] for item in reader.items("deletions", **{**filters, "kind": kind, "name": name})}
+    if namesakes and not deleted:
+        raise LimboError(f"no deletion of {named} is recorded{' that fits the filters' if filters else ''}")
+    return _choose(reader, named, [item for item in namesakes if item["id"] in deleted], namespace, contexts)
+
+
+def _choose(
+    reader: Reader, named: str, namesakes: list[Item], namespace: str | None, contexts: tuple[str, ...]
+) -> Item:
+    kind = named.partition("/")[0]
     if contexts:
         clusters = cluster_names(reader, contexts)
         namesakes = [item for item in namesakes if item["cluster"] in clusters]
@@ -32,7 +52,7 @@ def find(reader: Reader, named: str, namespace: str | None, contexts: tuple[str,
         choices = sorted({item[field] for item in found})
         if len(choices) > 1:
             raise LimboError(f"{named} is in more than one {field} ({enumeration(choices, 5)}); choose with {advice}")
-    return max(found, key=lambda item: item["created_at"] or "")
+    return max(found, key=lambda item: item["created_at"] or item["deletion_requested_at"] or "")
 
 
 def _trouble(reader: Reader, word: str) -> str:

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
@@ -18,9 +18,17 @@ class Reader:
     absence = "is recorded"  # continues "no such object"
 
     def item(self, route: str, /, **query: str) -> Item:
-        status, body = self._get(f"/api/v1/{route}", query)
+        return self._parsed(*self._get(f"/api/v1/{route}", query))
+
+    def stream(self, route: str, /, **query: str) -> Iterable[bytes]:
+        status, chunks = self._get(f"/api/v1/{route}", query)
+        if status != 200:
+            self._parsed(status, chunks)
+        return chunks
+
+    def _parsed(self, status: int, chunks: Iterable[bytes]) -> Item:
         try:
-            found: Item = json.loads(body)
+            found: Item = json.loads(b"".join(chunks))
             if status != 200:
                 raise LimboError(f"{self} answered {status}: {found['detail']}")
             return dict(found.items())
@@ -39,7 +47,7 @@ class Reader:
                 return found
             query = dict(parse_qsl(urlsplit(page["next"]).query, keep_blank_values=True))
 
-    def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, bytes]:
+    def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, Iterable[bytes]]:
         raise NotImplementedError
 
 
@@ -50,15 +58,22 @@ class ServerReader(Reader):
     def __str__(self) -> str:
         return text.message(self._url)
 
-    def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, bytes]:
+    def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, Iterable[bytes]]:
         import urllib3
 
+        def chunks() -> Iterator[bytes]:
+            try:
+                yield from reply.stream()
+            except urllib3.exceptions.HTTPError as error:
+                raise LimboError(f"the answer from {self} was cut short") from error
+
         try:
-            reply = urllib3.request("GET", f"{self._url}{path}?{urlencode(query)}", timeout=30, retries=False)
+            url = f"{self._url}{path}?{urlencode(query)}"
+            reply = urllib3.request("GET", url, timeout=30, retries=False, preload_content=False)
         except urllib3.exceptions.HTTPError as error:
             reason = getattr(error.__cause__, "strerror", None) or text.message(str(error))
             raise LimboError(f"cannot reach Limbo at {self}: {reason}") from error
-        return reply.status, reply.data
+        return reply.status, chunks()
 
 
 class StoreReader(Reader):
@@ -67,7 +82,7 @@ class StoreReader(Reader):
     def __str__(self) -> str:
         return "the store"
 
-    def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, bytes]:
+    def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, Iterable[bytes]]:
         from django.http import HttpRequest, QueryDict
         from django.urls import resolve
 
@@ -77,7 +92,7 @@ class StoreReader(Reader):
         request.GET = QueryDict(urlencode(query))
         route = resolve(path)
         response = route.func(request, **route.kwargs)
-        return response.status_code, response.content
+        return response.status_code, response
 
 
 def recorded_history(server: str | None, data_dir: str | None) -> Reader:

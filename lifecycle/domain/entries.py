@@ -6,10 +6,12 @@ from typing import ClassVar
 
 import msgspec
 
+from lifecycle.domain.actors import Actor, Attribution
 from lifecycle.domain.phrases import ErrorClass
 
 
 class TimeSource(StrEnum):
+    AUDIT = "audit"
     OBJECT = "object"
     RECEIPT = "receipt"
     LOG = "log"
@@ -154,11 +156,27 @@ class Entry(msgspec.Struct, frozen=True, gc=False):
     observed_at: float
     inferred: bool = False  # it must have happened, but was not seen to
     late: bool = False  # not seen as it happened, so a receipt time is only an upper bound
+    audit: Attribution | None = None
+
+    @property
+    def actor(self) -> Actor | None:
+        return self.audit.actor if self.audit else None
+
+    @property
+    def is_retold(self) -> bool:
+        """Only an audit log tells of it."""
+        return self.at_source is TimeSource.AUDIT and not (self.audit and self.audit.was)
+
+    def as_watched(self) -> "Entry":
+        if not (self.audit and self.audit.was):
+            return self
+        at, source = self.audit.was
+        return msgspec.structs.replace(self, at=at, at_source=TimeSource(source), audit=None)
 
     @property
     def time_is_bound(self) -> bool:
         """It happened at `at` or some time before."""
-        is_own_time = self.at_source not in (TimeSource.RECEIPT, TimeSource.LOG)
+        is_own_time = self.at_source not in (TimeSource.RECEIPT, TimeSource.LOG) and not self.is_retold
         return self.late and not is_own_time and not isinstance(self.change, FirstSeen | Gap)
 
     @property

@@ -54,6 +54,24 @@ class Deletion(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     faults: tuple[str, ...] = ()
 
 
+class Forcing(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """A finalizer that was removed in its controller's place."""
+
+    finalizer: str
+    seq: int
+    at: float
+    noticed_at: float
+    is_certain: bool
+
+
+class Audited(msgspec.Struct, frozen=True, array_like=True, gc=False):
+    """What an object that only an audit log tells of is known again by."""
+
+    uid: str
+    since: float
+    until: float
+
+
 class Fault(msgspec.Struct, frozen=True, array_like=True, gc=False):
     """An error that the status shows now."""
 
@@ -130,6 +148,8 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     faults: dict[str, Fault] = {}
     runs: tuple[Run, ...] = ()
     recovered_at: float | None = None
+    forced: tuple[Forcing, ...] = ()
+    audited: Audited | None = None
 
     @property
     def stage(self) -> Stage:
@@ -154,12 +174,12 @@ class State(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     def landmarks(self) -> set[int]:
         """The entries that explain this state, however old they are."""
         held: list[object] = [*self.conditions.values(), *self.phases.values(), *self.finalizers.values()]
-        held += [self.deletion, self.edit, self.release, self.deletion and self.deletion.edit]
-        return {item.seq for item in held if isinstance(item, Signal | Finalizer | Deletion | Landmark)}
+        held += [self.deletion, self.edit, self.release, self.deletion and self.deletion.edit, *self.forced]
+        return {item.seq for item in held if isinstance(item, Signal | Finalizer | Deletion | Landmark | Forcing)}
 
     @property
     def is_hearsay(self) -> bool:
-        """The object itself was never seen: only logs speak of it."""
+        """The object itself was never seen: only logs or an audit log speak of it."""
         return not self.seen_at
 
 

@@ -40,6 +40,17 @@ def parse_duration(text: str) -> float:
     return sum(float(number) * _UNITS[unit] for number, unit in parts)
 
 
+def parse_moment(text: str, now: float, *, is_end: bool = False) -> float:
+    """A time, or how long ago. A date is its day in UTC, so as an end it is the next midnight."""
+    text = text.strip()
+    if (moment := now if text == "now" else parse_time(text)) is not None:
+        return moment + (_UNITS["d"] if is_end and len(text) == len("2026-03-04") else 0.0)
+    try:
+        return max(now - parse_duration(text), 1.0)
+    except ValueError:
+        raise ValueError(f"{text!r} is not a time; write it like 7d, 2026-03-04 or 2026-03-04T10:00:00Z") from None
+
+
 def format_duration(seconds: float) -> str:
     """At most two units, rounded down: 300ms, 4.2s, 14m 5s, 3d 4h."""
     seconds = max(seconds, 0.0)

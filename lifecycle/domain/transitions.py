@@ -70,7 +70,7 @@ class Comparer:
         journal = Journal(old.seq, now, late=True, inferred=True)
         if gap:
             journal.add_fact(self.gap_after(old.seen_at))
-        return Step(_end(old, journal), journal.entries)
+        return Step(end(old, journal), journal.entries)
 
     def gap_after(self, seen_at: float) -> entries.Gap:
         return entries.Gap(format_time(max(seen_at, self.complete_at or 0.0)))
@@ -94,18 +94,19 @@ def _is_known(old: State, seen: Observation) -> bool:
     return is_at_most(version, old.version)
 
 
-def _end(state: State, journal: Journal) -> State:
+def end(state: State, journal: Journal) -> State:
     deletion = state.deletion
     if deletion is None:
         request = journal.add(entries.DeletionRequested())
         deletion = Deletion(request.at, request.at, request.seq)
     # The write that removes the last finalizer is never stored: DELETED arrives still listing it.
-    state = _release(replace(state, deletion=deletion), state.finalizers, journal)
-    end = journal.add(entries.Deleted())
-    return replace(state, seq=end.seq, seen_at=journal.now, deleted_at=end.at, finalizers={})
+    state = release(replace(state, deletion=deletion), state.finalizers, journal)
+    last = journal.add(entries.Deleted())
+    seen_at = 0.0 if state.audited else journal.now
+    return replace(state, seq=last.seq, seen_at=seen_at, deleted_at=last.at, finalizers={})
 
 
-def _release(state: State, removed: dict[str, Finalizer], journal: Journal) -> State:
+def release(state: State, removed: dict[str, Finalizer], journal: Journal) -> State:
     theirs = {}
     for name, finalizer in removed.items():
         entry = journal.add(entries.FinalizerRemoved(name, finalizer.manager))
@@ -209,11 +210,12 @@ class _Transition:
             faults=faults,
             runs=runs.runs,
             recovered_at=runs.recovered_at,
+            forced=old.forced,
         )
         if removed:
-            state = _release(state, removed, journal)
+            state = release(state, removed, journal)
         if self.seen.sighting is Sighting.DELETED:
-            state = _end(state, journal)
+            state = end(state, journal)
         return Step(state, journal.entries, hashes)
 
     def _appear(self, created_at: float | None, read: Outline) -> tuple[dict[str, Signal], dict[str, Signal]]:

@@ -8,6 +8,12 @@ _PLACES = {"log": "in the log", "event": "in an Event", "status": "in status"}
 
 
 def describe(entry: entries.Entry) -> str:
+    if not (entry.audit and entry.actor):
+        return _change(entry)
+    return f"{_change(entry)}{'' if entry.audit.is_certain else ', probably'} by {entry.actor} ({entry.audit.means})"
+
+
+def _change(entry: entries.Entry) -> str:
     match change := entry.change:
         case entries.Appeared():
             found = [f"{item.type}={item.status}" for item in change.conditions]

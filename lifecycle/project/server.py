@@ -53,6 +53,7 @@ def serve(
     from lifecycle.project.asgi import application
     from lifecycle.store import leases, schema
     from lifecycle.store.models import Cluster
+    from lifecycle.workers.offline import tracing
 
     with folder.migrating():
         schema.migrate()
@@ -77,7 +78,6 @@ def serve(
         timeout_graceful_shutdown=1,
     )
     with ExitStack() as stack:
-        if targets:
-            stack.enter_context(embedded_worker(plan))
+        stack.enter_context(embedded_worker(plan) if targets else tracing(enabled_rules(rules)))
         on_start(url)
         uvicorn.Server(config).run([listener])

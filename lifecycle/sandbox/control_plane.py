@@ -8,7 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -31,7 +31,10 @@ _AUDIT_POLICY = {
 class ControlPlane:
     """Use it in a `with` block. Its context has its name; its files and processes end with the block."""
 
-    def __init__(self, name: str = "sandbox", *, controllers: bool = True, port: int | None = None) -> None:
+    def __init__(
+        self, name: str = "sandbox", *, controllers: bool = True, port: int | None = None, flags: Sequence[str] = ()
+    ) -> None:
+        """`flags` are for the API server, and beat its usual ones."""
         if sys.platform != "linux":
             raise LimboError("the sandbox needs Linux: there is no kube-apiserver build for this system")
         self.name = name
@@ -39,6 +42,7 @@ class ControlPlane:
         self.authority = trustme.CA()
         self.token = secrets.token_hex(16)
         self._controllers = controllers
+        self.flags = list(flags)
         self._etcd_url = f"http://127.0.0.1:{free_port()}"
         # Everything is on loopback, and a proxy of the user's must not be sent any of it.
         self._environment = {key: value for key, value in os.environ.items() if not key.lower().endswith("_proxy")}
@@ -87,9 +91,11 @@ class ControlPlane:
             "client-key-data": base64.b64encode(leaf.private_key_pem.bytes()).decode(),
         }
 
-    def kubectl(self, *arguments: str, stdin: str = "") -> str:
+    def kubectl(self, *arguments: str, stdin: str = "", user: str = "") -> str:
+        """`user` is another administrator."""
+        kubeconfig = self.kubeconfig_for(self.user(user, "system:masters")) if user else self.kubeconfig
         cache = f"--cache-dir={self.folder / 'kubectl'}"
-        return self._run("kubectl", f"--kubeconfig={self.kubeconfig}", cache, *arguments, stdin=stdin)
+        return self._run("kubectl", f"--kubeconfig={kubeconfig}", cache, *arguments, stdin=stdin)
 
     def forget_history(self) -> None:
         """Compacts etcd, and restarts the API server, whose own cache would still have the history."""
@@ -133,6 +139,7 @@ class ControlPlane:
             "--disable-admission-plugins=ServiceAccount",  # a Pod need not wait for its namespace's account
             f"--audit-policy-file={folder / 'audit-policy.json'}",
             f"--audit-log-path={self.audit_log}",
+            *self.flags,
         )
         self._api_server.wait_until(lambda: self.admin.answers("/readyz"))
         self._api_server.wait_until(lambda: self.admin.answers("/api/v1/namespaces/default"))

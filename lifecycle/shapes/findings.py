@@ -30,7 +30,7 @@ class RootCause(BaseModel):
     def of(cluster: str, root: verdicts.RootCause) -> "RootCause":
         return RootCause(
             cause=root.cause,
-            resource=_name(cluster, root.resource),
+            resource=name_of(cluster, root.resource),
             summary=root.summary,
             confidence=root.confidence,
             evidence=[
@@ -67,8 +67,8 @@ class Diagnosis(BaseModel):
         cluster = row.kind.cluster.name
         chain = [
             {
-                "from": _name(cluster, step.source),
-                "to": _name(cluster, step.target),
+                "from": name_of(cluster, step.source),
+                "to": name_of(cluster, step.target),
                 "relation": step.relation,
                 "others": step.others,
             }
@@ -80,7 +80,7 @@ class Diagnosis(BaseModel):
             chain=list(map(Step.model_validate, chain)),
             root_causes=[RootCause.of(cluster, root) for root in found.root_causes],
             unchecked=found.unchecked,
-            left_behind=[_name(cluster, ref) for ref in found.left_behind],
+            left_behind=[name_of(cluster, ref) for ref in found.left_behind],
             waited_seconds=found.waited and round(found.waited, 3),
             usual_seconds=found.usual and round(found.usual, 3),
         )
@@ -138,6 +138,6 @@ class Incident(BaseModel):
         )
 
 
-def _name(cluster: str, ref: verdicts.Ref) -> ResourceName:
+def name_of(cluster: str, ref: verdicts.Ref) -> ResourceName:
     id = None if ref.id is None else str(ref.id)
     return ResourceName(id=id, cluster=cluster, group=ref.group, kind=ref.kind, namespace=ref.namespace, name=ref.name)

@@ -38,6 +38,7 @@ class Cluster(BaseModel):
     objects: int
     heard_at: Time | None
     captured_until: Time | None
+    audited_until: Time | None
 
     @classmethod
     def of(cls, item: coverage.ClusterCoverage) -> Self:
@@ -50,6 +51,7 @@ class Cluster(BaseModel):
             objects=item.objects,
             heard_at=item.heard_at,
             captured_until=item.cluster.captured_until,
+            audited_until=item.cluster.audited_until,
         )
 
 
@@ -234,6 +236,8 @@ class Entry(BaseModel):
     observed_at: Time
     inferred: bool
     actor: str | None
+    acting_as: str | None
+    actor_is_certain: bool
 
     @classmethod
     def of(cls, row: models.Entry) -> Self:
@@ -248,7 +252,9 @@ class Entry(BaseModel):
             at_is_bound=entry.time_is_bound,
             observed_at=entry.observed_at,
             inferred=entry.inferred,
-            actor=None,  # only an audit log can name one
+            actor=entry.actor.user if entry.actor else None,
+            acting_as=(entry.actor.acting_as or None) if entry.actor else None,
+            actor_is_certain=bool(entry.actor and entry.audit and entry.audit.is_certain),
             **msgspec.to_builtins(entry.change),
         )
 

@@ -23,8 +23,9 @@ class Candidates:
         rows = {row.id: row for query in queries for row in query}
         kinds = models.Kind.objects.filter(cluster=cluster).in_bulk({row.kind_id for row in rows.values()})
         for row in rows.values():
-            if row.kind_id in kinds and row.uid is not None:
-                candidate = _candidate(row, kinds[row.kind_id].described, cluster.captured_until is None)
+            is_imported = cluster.captured_until is not None
+            if row.kind_id in kinds and (row.uid is not None or (is_imported and row.state.audited)):
+                candidate = _candidate(row, kinds[row.kind_id].described, not is_imported or row.uid is None)
                 self._by_name[row.name].append(candidate)
 
     def named_by(self, about: Mention) -> list[Candidate]:
@@ -36,7 +37,7 @@ def _candidate(row: models.Resource, kind: Kind, is_timed: bool) -> Candidate:
     return Candidate(
         row.id,
         kind,
-        row.uid or "",
+        row.uid or (state.audited.uid if state.audited else ""),
         row.namespace,
         row.name,
         state.created_at,

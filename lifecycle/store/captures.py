@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from django.db.models import Max
+from django.db.models import Exists, Max
 
 from lifecycle.domain import captures, kinds, text
 from lifecycle.store.models import Capture, Cluster, Kind, Lease, Report
@@ -17,12 +17,15 @@ def open_cluster(name: str) -> tuple[Cluster, bool]:
 
 def drop_if_empty(cluster: Cluster) -> bool:
     """An import that read nothing must not pass for a cluster in which nothing is stuck."""
-    unused = Cluster.objects.filter(id=cluster.id, captured_until=None, kinds=None, reports=None, events=None)
+    unused = Cluster.objects.filter(
+        id=cluster.id, captured_until=None, audited_until=None, kinds=None, reports=None, events=None
+    )
     return bool(unused.delete()[0])
 
 
 def kind_row(cluster_id: int, kind: kinds.Kind, *, is_defined: bool = False) -> Kind:
     """`is_defined` says that its names come from its CRD, and not from a guess."""
+    adopt_guess(cluster_id, kind)
     names = {"plural": kind.plural, "namespaced": kind.namespaced, "short_names": " ".join(kind.short_names)}
     row, _ = Kind.objects.update_or_create(
         cluster_id=cluster_id,
@@ -32,6 +35,15 @@ def kind_row(cluster_id: int, kind: kinds.Kind, *, is_defined: bool = False) -> 
         create_defaults=names | {"version": kind.version},
     )
     return row
+
+
+def adopt_guess(cluster_id: int, kind: kinds.Kind) -> bool:
+    """A kind that only an audit log has named, by its plural, takes its real name."""
+    ours = Kind.objects.filter(cluster_id=cluster_id, group=kind.group)
+    guessed = ours.filter(plural=kind.plural, version="").exclude(
+        Exists(ours.filter(name=kind.name).exclude(version=""))
+    )
+    return bool(kind.version and guessed.update(name=kind.name, version=kind.version))
 
 
 def add(rows: Sequence[tuple[int, captures.Capture, int]]) -> int:
@@ -46,7 +58,9 @@ def newest_time(cluster: Cluster) -> float | None:
     """Of all that has been imported and says its whole time."""
     versions = Capture.objects.filter(kind__cluster=cluster).aggregate(at=Max("at"))["at"]
     reports = Report.objects.filter(cluster=cluster, at__lt=captures.horizon()).aggregate(at=Max("at"))["at"]
-    return max(filter(None, [versions, reports, cluster.logged_until, cluster.stated_end]), default=None)
+    # An audit log does not show that a saved object stayed as it was, so it must not make that look stuck.
+    audited = None if Capture.objects.filter(kind__cluster=cluster).exists() else cluster.audited_until
+    return max(filter(None, [versions, reports, audited, cluster.logged_until, cluster.stated_end]), default=None)
 
 
 def names(cluster: Cluster) -> set[str]:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from enum import StrEnum
 
 import msgspec
-from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet
+from django.db.models import Count, Exists, ExpressionWrapper, F, OuterRef, Q, QuerySet, TextField
 
 from lifecycle.domain import kinds, text
 from lifecycle.domain.kinds import Scope
@@ -140,7 +140,8 @@ def current_feeds() -> QuerySet[Feed]:
 
 def is_current() -> Exists:
     """For resources: whether a change to it would be seen now."""
-    return Exists(current_feeds().filter(lease__link=Lease.Link.CONNECTED, lease__expires_at__gt=DatabaseNow()))
+    live = current_feeds().filter(lease__link=Lease.Link.CONNECTED, lease__expires_at__gt=DatabaseNow())
+    return Exists(live.alias(uid=ExpressionWrapper(OuterRef("uid"), TextField())).filter(uid__isnull=False))
 
 
 def blind_spots(cluster: Cluster) -> tuple[list[kinds.Kind], bool]:
@@ -154,6 +155,8 @@ def blind_spots(cluster: Cluster) -> tuple[list[kinds.Kind], bool]:
 
 def complete_until(resource: Resource) -> float:
     """Until when the resource's history is known, for one that is not current."""
+    if resource.state.audited:
+        return resource.state.audited.until
     if (end := resource.kind.cluster.captured_until) is not None:
         return end
     feeds = resource.kind.feeds.filter(namespace__in=["", resource.namespace or resource.name]).select_related("lease")

@@ -9,6 +9,7 @@ from lifecycle.domain.kinds import Scope
 from lifecycle.domain.observations import FeedState
 from lifecycle.domain.state import Stage
 from lifecycle.store.anomalies import undecided
+from lifecycle.store.captures import adopt_guess
 from lifecycle.store.leases import Tenure
 from lifecycle.store.models import Feed, Kind, Resource
 from lifecycle.store.sql import select
@@ -39,7 +40,9 @@ def open_feeds(tenure: Tenure, cluster_id: int, kind: kinds.Kind, namespaces: It
     }
     fresh = {"lease_id": tenure.lease_id, "state": FeedState.SYNCING, "error": ""}
     # The lease makes this the kind's only writer, and a plain insert is a fifth of the work at a first start.
-    if Kind.objects.filter(**identity).update(**names):
+    if Kind.objects.filter(**identity).update(**names) or (
+        adopt_guess(cluster_id, kind) and Kind.objects.filter(**identity).update(**names)
+    ):
         row = Kind.objects.get(**identity)
         feeds = [Feed.objects.update_or_create(kind=row, namespace=name, defaults=fresh)[0] for name in namespaces]
         # The rules or their thresholds may have changed since these were last judged.

@@ -2,14 +2,12 @@
 
 from collections.abc import Collection
 
-from django.db.models import Q
-
-from lifecycle.domain import habits, links
-from lifecycle.domain.facts import CRD
+from lifecycle.domain import habits
 from lifecycle.domain.habits import WHOLE, Habit
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion
 from lifecycle.domain.state import State
+from lifecycle.store import search
 from lifecycle.store.models import Hold, Resource
 from lifecycle.store.rows import Tracked
 from lifecycle.store.sql import select, write
@@ -76,13 +74,7 @@ def last_prompt_release(kind_id: int, finalizer: str) -> float:
 
 
 def _awaited(cluster_id: int, resource: Tracked, kind: Kind, state: State) -> list[tuple[str, str]]:
-    if kind.is_namespace:
-        tied = Q(namespace=resource.name)
-    elif kind.key == CRD:
-        tied = Q(kind__plural=resource.name.partition(".")[0], kind__group=resource.name.partition(".")[2])
-    elif "foregroundDeletion" in state.finalizers:
-        tied = Q(links__key=links.owned_by(resource.uid))
-    else:
+    if (tied := search.awaited(kind, resource.name, resource.uid, state.finalizers)) is None:
         return []
     since = state.deletion.requested_at if state.deletion else 0.0
     going = Resource.objects.filter(tied, kind__cluster_id=cluster_id, deletion_requested_at__isnull=False)

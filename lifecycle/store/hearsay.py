@@ -1,31 +1,64 @@
-"""Resources that only an imported log speaks of. They have no UID, and keep their id when the object turns up."""
+"""Resources that only a log speaks of. They have no UID, and keep their id when the object turns up."""
 
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
 
-from lifecycle.domain import reports
+from lifecycle.domain import reports, text
 from lifecycle.domain.captures import kind_of
 from lifecycle.domain.entries import ErrorSource
+from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.matching import fits_kind
-from lifecycle.domain.state import Stage
+from lifecycle.domain.snapshots import Snapshot
+from lifecycle.domain.state import Stage, State
+from lifecycle.domain.times import parse_time
+from lifecycle.store import audit
 from lifecycle.store.candidates import Candidates
 from lifecycle.store.captures import kind_row
-from lifecycle.store.models import Anomaly, Entry, Report, Resource
+from lifecycle.store.models import Anomaly, Entry, Hold, Report, Resource, Untraced
 from lifecycle.store.rows import Tracked
 from lifecycle.store.sql import select
 
+_UNTRACED = dict.fromkeys(["parent_id", "root_id", "actor", "acting_as", "actor_inferred", "forced", "routine"])
 
-def hand_over(kind_id: int, new: Sequence[Tracked]) -> None:
-    """Gives each new object the row of its name, if there is one. The log's reports are then matched afresh."""
-    sql = "SELECT namespace, name, id FROM limbo_resource WHERE uid IS NULL AND kind_id + 0 = %s AND name IN ({})"
-    ids = {(namespace, name): id for namespace, name, id in select(sql, list({item.name for item in new}), kind_id)}
-    for resource in new if ids else ():
-        if id := ids.pop((resource.namespace, resource.name), None):
-            resource.id = id
-            Resource.objects.filter(id=id).update(uid=resource.uid, due_at=None)
-            Entry.objects.filter(resource_id=id).delete()
-            Anomaly.objects.filter(resource_id=id).delete()
-            Report.objects.filter(resource_id=id).update(resource=None, due_at=time.time())
+
+def hand_over(kind_id: int, new: Sequence[Tracked], snapshots: Iterable[Snapshot]) -> None:
+    """Gives each new object the row that told of it, if there is one. What logs said is then matched afresh."""
+    sql = "SELECT id FROM limbo_resource WHERE uid IS NULL AND kind_id + 0 = %s AND name IN ({})"
+    ids = [id for (id,) in select(sql, list({item.name for item in new}), kind_id)]
+    if not ids:
+        return
+    born = {text.word(item.uid): parse_time(item.metadata.creation_timestamp) or 0.0 for item in snapshots}
+    waiting = defaultdict(list)
+    for row in Resource.objects.select_related("kind").in_bulk(ids).values():
+        waiting[row.namespace, row.name].append(row)
+    for resource in new:
+        rows = waiting[resource.namespace, resource.name]
+        if found := next((row for row in rows if _is_the_same(row.state, resource.uid, born[resource.uid])), None):
+            rows.remove(found)
+            resource.id = found.id
+            Resource.objects.filter(id=found.id).update(uid=resource.uid, due_at=None, **_UNTRACED)
+            _forget([found.id])
+            audit.wake(found)
+
+
+def remove(resource_ids: Sequence[int]) -> None:
+    _forget(resource_ids)
+    Resource.objects.filter(root_id__in=resource_ids).update(untraced=Untraced.LINEAGE)
+    Resource.objects.filter(id__in=resource_ids).delete()
+
+
+def _forget(resource_ids: Sequence[int]) -> None:
+    """All that hearsay had made of these."""
+    for table in (Entry, Anomaly, Hold):
+        table.objects.filter(resource_id__in=resource_ids).delete()
+    Report.objects.filter(resource_id__in=resource_ids).update(resource=None, due_at=time.time())
+
+
+def _is_the_same(state: State, uid: str, born: float) -> bool:
+    if state.audited is None or state.audited.uid:
+        return state.audited is None or state.audited.uid == uid
+    return abs(state.created_at - born) <= AGREEMENT if state.created_at else born <= state.audited.since
 
 
 def stand_in(cluster_id: int, report: reports.Report, candidates: Candidates) -> int | None:

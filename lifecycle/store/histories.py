@@ -7,8 +7,8 @@ from django.db.models.functions import RowNumber
 
 from lifecycle.domain import entries
 from lifecycle.domain.state import State
-from lifecycle.store.models import Entry
-from lifecycle.store.sql import chunks
+from lifecycle.store.models import Entry, read_entry
+from lifecycle.store.sql import chunks, select
 
 NOTES = 30  # how many of an object's latest Events a repeat is looked for among
 
@@ -57,6 +57,18 @@ def latest_notes(resource_ids: Sequence[int]) -> dict[int, list[entries.Entry]]:
         notes = Entry.objects.filter(resource_id__in=some, type=entries.EventNoted.type)
         for row in notes.annotate(rank=rank).filter(rank__lte=NOTES).order_by("seq"):
             found[row.resource_id].append(row.described)
+    return found
+
+
+def of_types(resource_ids: Sequence[int], types: Sequence[str]) -> dict[int, list[entries.Entry]]:
+    """By resource, in the order of their seq."""
+    found: dict[int, list[entries.Entry]] = defaultdict(list)
+    sql = (
+        "SELECT resource_id, seq, type, at, at_source, observed_at, inferred, late, data, audit FROM limbo_entry"
+        f" WHERE type IN ({', '.join(['%s'] * len(types))}) AND resource_id IN ({{}}) ORDER BY resource_id, seq"
+    )
+    for resource_id, *columns in select(sql, resource_ids, *types):
+        found[resource_id].append(read_entry(*columns))
     return found
 
 

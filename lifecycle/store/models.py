@@ -7,13 +7,19 @@ import msgspec
 from django.db import models
 
 from lifecycle.domain import entries, kinds, reports
+from lifecycle.domain.actors import Attribution
 from lifecycle.domain.diagnosis.verdicts import RootCause
 from lifecycle.domain.routes import Match
 from lifecycle.domain.rules.base import Evidence
 from lifecycle.domain.state import State
 
 _decode_state = msgspec.json.Decoder(State).decode
+_decode_attribution = msgspec.json.Decoder(Attribution).decode
 _decode_report = msgspec.json.Decoder(reports.Report).decode
+
+
+def _where_set(name: str, *fields: str) -> models.Index:
+    return models.Index(fields=fields, name=name, condition=models.Q((f"{fields[0]}__isnull", False)))
 
 
 class Cluster(models.Model):
@@ -27,6 +33,8 @@ class Cluster(models.Model):
     captured_until = models.FloatField(null=True, help_text="For an imported cluster: the rules' present.")
     logged_until = models.FloatField(null=True, help_text="The end of its newest imported log.")
     stated_end = models.FloatField(null=True, help_text="When the user says that the files were saved.")
+    audited_from = models.FloatField(null=True, help_text="The oldest event of its audit log.")
+    audited_until = models.FloatField(null=True)
 
 
 class Lease(models.Model):
@@ -102,6 +110,11 @@ class Gap(models.Model):
     reason = models.TextField()
 
 
+class Untraced(models.IntegerChoices):
+    LINEAGE = 1  # what took it along may have changed
+    WHOLLY = 2  # its own deletion has
+
+
 class Resource(models.Model):
     """`snapshot` is the state. The columns after it repeat the parts of it that are searched."""
 
@@ -115,6 +128,15 @@ class Resource(models.Model):
     deletion_requested_at = models.FloatField(null=True)
     deleted_at = models.FloatField(null=True)
     terms = models.TextField(help_text="Labels and finalizers, a line each: see `terms.py`.")
+    # Of its deletion, as `analysis/tracing.py` finds them:
+    untraced = models.SmallIntegerField(null=True, choices=Untraced)
+    parent_id = models.BigIntegerField(null=True, help_text="The resource whose deletion took it along.")
+    root_id = models.BigIntegerField(null=True, help_text="The one at which that began.")
+    actor = models.TextField(null=True)  # noqa: DJ001 (null keeps it out of the index)
+    acting_as = models.TextField(null=True)  # noqa: DJ001
+    actor_inferred = models.BooleanField(null=True)
+    forced = models.BooleanField(null=True)
+    routine = models.BooleanField(null=True, help_text="Null until it has been traced.")
 
     # Set by `search.all_resources`.
     stuck: bool
@@ -129,6 +151,12 @@ class Resource(models.Model):
             models.Index(fields=["stage", "kind"], name="resource_stage"),
             models.Index(fields=["kind", "id"], name="resource_kind"),
             models.Index(fields=["due_at"], name="resource_due", condition=models.Q(due_at__isnull=False)),
+            _where_set("resource_untraced", "untraced", "id"),
+            _where_set("resource_deletion", "deletion_requested_at", "id"),
+            _where_set("resource_root", "root_id"),
+            _where_set("resource_actor", "actor", "deletion_requested_at"),
+            _where_set("resource_acting_as", "acting_as"),
+            models.Index(fields=["deletion_requested_at"], name="resource_forced", condition=models.Q(forced=True)),
         ]
 
     @cached_property
@@ -179,15 +207,53 @@ class Entry(models.Model):
     inferred = models.BooleanField()
     late = models.BooleanField()
     data = models.TextField()
+    audit = models.TextField(null=True)  # noqa: DJ001 (null costs the hot path nothing)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["resource", "seq"], name="entry_order")]
 
     @cached_property
     def described(self) -> entries.Entry:
-        change = msgspec.json.decode(self.data, type=entries.CHANGES[self.type])
-        source = entries.TimeSource(self.at_source)
-        return entries.Entry(self.seq, change, self.at, source, self.observed_at, self.inferred, self.late)
+        times = self.at, self.at_source, self.observed_at
+        return read_entry(self.seq, self.type, *times, self.inferred, self.late, self.data, self.audit)
+
+
+def read_entry(
+    seq: int,
+    type: str,
+    at: float,
+    source: str,
+    seen_at: float,
+    inferred: bool,
+    late: bool,
+    data: str,
+    audit: str | None,
+) -> entries.Entry:
+    change = msgspec.json.decode(data, type=entries.CHANGES[type])
+    attribution = _decode_attribution(audit) if audit else None
+    return entries.Entry(seq, change, at, entries.TimeSource(source), seen_at, bool(inferred), bool(late), attribution)
+
+
+class AuditWrite(models.Model):
+    """A request from an audit log. It is kept when it has been joined, as a later one may change what it means."""
+
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="audit_writes", db_index=False)
+    key = models.BigIntegerField()
+    group = models.TextField(db_column="api_group")
+    plural = models.TextField()
+    namespace = models.TextField()
+    name = models.TextField()
+    at = models.FloatField()
+    data = models.TextField()
+    due_at = models.FloatField(null=True, help_text="When to join it, by this machine's clock.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "key"], name="audit_write_identity")]
+        indexes = [
+            models.Index(fields=["name", "namespace", "plural"], name="audit_write_name"),
+            models.Index(fields=["namespace", "plural"], name="audit_write_namespace"),
+            _where_set("audit_write_due", "due_at"),
+        ]
 
 
 class Event(models.Model):

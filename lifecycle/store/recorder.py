@@ -82,7 +82,7 @@ class Recorder:
                 if seen.sighting is Sighting.ADDED and comparer.kind.key not in NORMAL_FOR:
                     created.add((resource.namespace, resource.name))
         if new:
-            hearsay.hand_over(feed.kind_id, new)
+            hearsay.hand_over(feed.kind_id, new, (seen.snapshot for seen in observations))
             reports.wake(feed.cluster_id, [(resource.namespace, resource.name) for resource in new])
         namesakes = rows.last_namesakes(feed.kind_id, created) if created else {}
         for uid, seen in zip(uids, observations, strict=True):
@@ -108,7 +108,7 @@ class Recorder:
                 step = as_successor(step, before)
             namesakes[place] = step.state
         complete_at = (comparer.complete_at or 0.0) if seen.late and not seen.estimated else seen.at
-        self._apply(cluster_id, comparer.kind, resource, step, seen.at, complete_at)
+        self.apply(cluster_id, comparer.kind, resource, step, seen.at, complete_at)
 
     def remark(
         self, cluster_id: int, kind: Kind, resource: Tracked, report: Report, now: float, notes: list[Entry]
@@ -119,7 +119,7 @@ class Recorder:
         step = remark(Subject(kind, resource.namespace, resource.name), resource.state, report, at, notes)
         if report.outcome is Outcome.NOTE:
             notes[:] = [*(note for note in notes[-NOTES:] if note.seq != step.entries[0].seq), step.entries[0]]
-        self._apply(cluster_id, kind, resource, step, at, now)
+        self.apply(cluster_id, kind, resource, step, at, now)
 
     def _record_census(self, feed: OpenFeed, comparer: Comparer, census: Census) -> None:
         present = {text.word(uid) for uid in census.uids}
@@ -128,7 +128,7 @@ class Recorder:
             for resource in resources:
                 assert resource.state is not None
                 step = comparer.vanish(resource.state, census.at, gap=census.gap_reason is not None)
-                self._apply(feed.cluster_id, feed.scope.kind, resource, step, census.at, census.at)
+                self.apply(feed.cluster_id, feed.scope.kind, resource, step, census.at, census.at)
             rows.save(feed.kind_id, resources)
         if census.gap_reason and comparer.complete_at is not None:
             Gap.objects.create(
@@ -148,7 +148,7 @@ class Recorder:
         live = {text.word(seen.snapshot.uid): seen.at for seen in observations if not seen.late}
         reports.add(feed.cluster_id, [(report, None) for report in event_ledger.save(feed.cluster_id, events, live)])
 
-    def _apply(self, cluster_id: int, kind: Kind, resource: Tracked, step: Step, at: float, complete_at: float) -> None:
+    def apply(self, cluster_id: int, kind: Kind, resource: Tracked, step: Step, at: float, complete_at: float) -> None:
         old, state = resource.state, step.state
         resource.state = state
         for entry in step.entries:

@@ -10,10 +10,11 @@ from lifecycle.domain.entries import Entry
 from lifecycle.domain.links import links_of
 from lifecycle.domain.specs import SpecHashes
 from lifecycle.domain.state import State
-from lifecycle.store.models import Resource
+from lifecycle.store.models import Resource, Untraced
 from lifecycle.store.sql import select, write
 from lifecycle.store.terms import terms_of
 
+_WHOLLY = Untraced.WHOLLY.value
 _encode = msgspec.json.Encoder().encode
 _decode_state = msgspec.json.Decoder(State).decode
 
@@ -74,15 +75,15 @@ def save(kind_id: int, resources: Sequence[Tracked]) -> None:
         else:
             touches.append((snapshot, resource.id))  # naming no indexed column spares the indexes a write
     write(
-        "INSERT INTO limbo_resource (snapshot, stage, deletion_requested_at, deleted_at, terms, kind_id, uid,"
-        " namespace, name) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s)",
+        "INSERT INTO limbo_resource (snapshot, stage, deletion_requested_at, deleted_at, terms, untraced, kind_id,"
+        " uid, namespace, name) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)",
         inserts,
     )
     for uid, id in select("SELECT uid, id FROM limbo_resource WHERE kind_id + 0 = %s AND uid IN ({})", [*new], kind_id):
         new[uid].id = id
     write(
-        "UPDATE limbo_resource SET snapshot = %s, stage = %s, deletion_requested_at = %s, deleted_at = %s, terms = %s"
-        " WHERE id = %s",
+        "UPDATE limbo_resource SET snapshot = %s, stage = %s, deletion_requested_at = %s, deleted_at = %s, terms = %s,"
+        " untraced = %s WHERE id = %s",
         rewrites,
     )
     write("UPDATE limbo_resource SET snapshot = %s WHERE id = %s", touches)
@@ -99,6 +100,18 @@ def save(kind_id: int, resources: Sequence[Tracked]) -> None:
     )
     write("DELETE FROM limbo_spec WHERE resource_id = %s", [(item.id,) for item in resources if _is_gone(item)])
     _save_links(resources, new)
+
+
+def save_attributions(resources: Sequence[Tracked]) -> None:
+    """After `save`, for entries that an audit log has had a say in."""
+    write(
+        "UPDATE limbo_entry SET at_source = %s, audit = %s WHERE resource_id = %s AND seq = %s",
+        [
+            (entry.at_source.value, entry.audit and _encode(entry.audit).decode(), resource.id, entry.seq)
+            for resource in resources
+            for entry in resource.entries.values()
+        ],
+    )
 
 
 def save_due_times(due: dict[int, float | None]) -> None:
@@ -142,7 +155,7 @@ def _is_gone(resource: Tracked) -> bool:
 
 def _searched(state: State) -> tuple[Any, ...]:
     requested_at = state.deletion.requested_at if state.deletion else None
-    return state.stage.value, requested_at, state.deleted_at, terms_of(state)
+    return state.stage.value, requested_at, state.deleted_at, terms_of(state), _WHOLLY if state.deletion else None
 
 
 def _searched_differently(state: State, other: State) -> bool:

@@ -1,11 +1,13 @@
 """Finds resources and anomalies. In a filter, None means "any", while "" is the core group or no namespace."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Literal
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from pydantic import BaseModel
 
+from lifecycle.domain import kinds, links
+from lifecycle.domain.facts import CRD
 from lifecycle.domain.rules.base import Severity
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion
 from lifecycle.domain.state import Stage
@@ -58,12 +60,12 @@ def resource(public_id: str) -> Resource | None:
 
 def resources(wanted: ResourceFilter) -> QuerySet[Resource]:
     exact = {"namespace": wanted.namespace, "name": wanted.name, "uid": wanted.uid, "stage": wanted.state}
-    found = all_resources().filter(**_given(exact))
+    found = all_resources().filter(**given(exact))
     if wanted.stuck is not None:
         stuck = Q(id__in=Anomaly.objects.filter(rule=StuckDeletion.name, resolved_at=None).values("resource_id"))
         found = found.filter(stuck if wanted.stuck else ~stuck)
     if (wanted.cluster, wanted.group, wanted.kind) != (None, None, None):
-        found = found.filter(kind_id__in=_kind_ids(wanted.cluster, wanted.group, wanted.kind))
+        found = found.filter(kind_id__in=kind_ids(wanted.cluster, wanted.group, wanted.kind))
     if wanted.incident is not None:
         found = found.filter(id__in=Anomaly.objects.filter(incident=wanted.incident or "-").values("resource_id"))
     if wanted.finalizer is not None:
@@ -72,7 +74,7 @@ def resources(wanted: ResourceFilter) -> QuerySet[Resource]:
         found = found.filter(terms.has_label(selector))
     for word in (wanted.q or "").replace("/", " ").split():
         anywhere = Q(name__icontains=word) | Q(namespace__icontains=word) | Q(uid=word)
-        found = found.filter(anywhere | Q(kind_id__in=_kind_ids(None, None, word)))
+        found = found.filter(anywhere | Q(kind_id__in=kind_ids(None, None, word)))
     return found
 
 
@@ -85,7 +87,7 @@ def anomalies(wanted: AnomalyFilter) -> QuerySet[Anomaly]:
         "resource__kind__cluster__name": wanted.cluster,
         "resource__namespace": wanted.namespace,
     }
-    return Anomaly.objects.select_related("resource__kind__cluster").filter(**_given(exact))
+    return Anomaly.objects.select_related("resource__kind__cluster").filter(**given(exact))
 
 
 def namesakes(resource: Resource) -> tuple[Resource | None, Resource | None]:
@@ -104,19 +106,28 @@ def events_about(resource: Resource) -> QuerySet[Event]:
     return about.filter(told=0).order_by("-last_at")
 
 
-def _given(filters: Mapping[str, object]) -> dict[str, object]:
+def awaited(kind: kinds.Kind, name: str, uid: str, finalizers: Container[str]) -> Q | None:
+    """The resources that one's deletion waits for, in any cluster."""
+    if kind.is_namespace:
+        return Q(namespace=name)
+    if kind.key == CRD:
+        return Q(kind__plural=name.partition(".")[0], kind__group=name.partition(".")[2])
+    return Q(links__key=links.owned_by(uid)) if "foregroundDeletion" in finalizers else None
+
+
+def given(filters: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in filters.items() if value is not None}
 
 
-def _kind_ids(cluster: str | None, group: str | None, word: str | None) -> Iterable[int]:
+def kind_ids(cluster: str | None, group: str | None, word: str | None) -> Iterable[int]:
     """As in kubectl, `word` is a kind, plural or short name in any case, and may end in `.GROUP`."""
-    kinds = Kind.objects.filter(**_given({"cluster__name": cluster, "group": group}))
+    found = Kind.objects.filter(**given({"cluster__name": cluster, "group": group}))
     if word is None:
-        return kinds.values_list("id", flat=True)
+        return found.values_list("id", flat=True)
     word, dot, suffix = word.lower().partition(".")
-    kinds = kinds.filter(Q(name__iexact=word) | Q(plural=word) | Q(short_names__contains=word))
+    found = found.filter(Q(name__iexact=word) | Q(plural=word) | Q(short_names__contains=word))
     return [
         kind.id
-        for kind in kinds
+        for kind in found
         if kind.described.answers_to(word) and (not dot or suffix in (kind.group, f"{kind.version}.{kind.group}"))
     ]

@@ -30,6 +30,7 @@ app.conf.update(
     beat_schedule={
         "dispatch": {"task": "limbo.dispatch", "schedule": 2.0, "options": {"expires": 2}},
         "sweep": {"task": "limbo.sweep", "schedule": 1.0, "options": {"expires": 1}},
+        "trace": {"task": "limbo.trace", "schedule": 1.0, "options": {"expires": 1}},
         "diagnose": {"task": "limbo.diagnose", "schedule": 1.0, "options": {"expires": 1}},
         "alert": {"task": "limbo.alert", "schedule": 0.5, "options": {"expires": 1}},
     },

@@ -12,6 +12,7 @@ import msgspec
 from django.conf import settings
 
 from lifecycle.analysis.attaching import attach
+from lifecycle.analysis.catching_up import catch_up
 from lifecycle.analysis.diagnosing import Rounds
 from lifecycle.analysis.recording import record
 from lifecycle.analysis.sweep import sweep
@@ -101,6 +102,7 @@ class Playback:
                     log_streams.save(self._streams[pod], news)
         attach(self._rules, at_once=True)
         sweep(self._rules)
+        catch_up(self._rules)
         self._rounds.run()
 
     def _record(self, batches: dict[str, Batch]) -> None:

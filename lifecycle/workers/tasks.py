@@ -12,6 +12,8 @@ from lifecycle.alerts import outbox, rounds
 from lifecycle.analysis import diagnosing
 from lifecycle.analysis import sweep as sweeping
 from lifecycle.analysis.attaching import attach
+from lifecycle.analysis.catching_up import catch_up
+from lifecycle.domain.errors import LimboError
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import leases
 from lifecycle.workers.app import app
@@ -24,6 +26,7 @@ logger = logging.getLogger(__name__)
 stopping = threading.Event()
 watching: set[leases.Tenure] = set()
 _diagnosing, _diagnoses = threading.Lock(), diagnosing.Rounds()
+_tracing = threading.Lock()
 _alerting, _alerts = threading.Lock(), rounds.Rounds()
 
 
@@ -55,6 +58,13 @@ def sweep() -> None:
         rules = enabled_rules(_plan().rules)
         attach(rules)  # first, since rules that waited for slower sources are about to be asked
         sweeping.sweep(rules)
+
+
+@app.task(name="limbo.trace")
+def trace() -> None:
+    with _alone(_tracing) as is_alone, _store():
+        if is_alone:
+            catch_up(enabled_rules(_plan().rules))
 
 
 @app.task(name="limbo.diagnose")
@@ -101,6 +111,6 @@ def _store() -> Iterator[None]:
     """Beat brings every task round again, so a database that is away needs no more than a new connection."""
     try:
         yield
-    except (OperationalError, InterfaceError) as error:
+    except (OperationalError, InterfaceError, LimboError) as error:
         logger.warning("the store is not available: %s", error)
         connection.close()

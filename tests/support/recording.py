@@ -3,13 +3,15 @@
 import time
 
 from lifecycle.analysis.attaching import attach
+from lifecycle.analysis.catching_up import catch_up
 from lifecycle.analysis.diagnosing import regroup
 from lifecycle.analysis.recording import record
 from lifecycle.analysis.sweep import sweep
+from lifecycle.domain.audit.reading import AuditBatch
 from lifecycle.domain.observations import Batch, Census, FeedState, Health
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.domain.targets import Fingerprint, Target
-from lifecycle.store import clusters, feeds, leases, reports, search
+from lifecycle.store import audit, clusters, feeds, leases, reports, search
 from lifecycle.store.models import Cluster, Entry, Resource
 from tests.support.story import HASHER, START, WIDGET
 
@@ -76,6 +78,15 @@ class Worker:
     def sweep(self, heard_at):
         self.report(heard_at=heard_at)
         sweep(self.rules)
+
+    def audit(self, *events):
+        """Delivers audit events, and does what is due."""
+        batch = AuditBatch()
+        for event in events:
+            batch.add(event)
+        audit.add(self.cluster_id, batch, is_due=True)
+        catch_up(self.rules)
+        return self
 
     def diagnose(self):
         regroup(Cluster.objects.get(id=self.cluster_id))

@@ -6,6 +6,7 @@ from lifecycle.domain.rules.base import Rule, RuleSettings
 from lifecycle.domain.rules.condition_flapping import ConditionFlapping
 from lifecycle.domain.rules.deleted_with_pending_change import DeletedWithPendingChange
 from lifecycle.domain.rules.finalizer_failing import FinalizerFailing
+from lifecycle.domain.rules.finalizer_forced import FinalizerForced
 from lifecycle.domain.rules.ready_during_deletion import ReadyDuringDeletion
 from lifecycle.domain.rules.reconcile_error_loop import ReconcileErrorLoop
 from lifecycle.domain.rules.recreate_loop import RecreateLoop
@@ -20,6 +21,7 @@ _ALL: list[type[Rule]] = [
     ReadyDuringDeletion,
     FinalizerFailing,
     ReleasedWhileFailing,
+    FinalizerForced,
     DeletedWithPendingChange,
     SpecChangedDuringDeletion,
     ReconcileErrorLoop,

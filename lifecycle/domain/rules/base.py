@@ -9,6 +9,7 @@ from lifecycle.domain.state import Run, State
 from lifecycle.domain.wording import describe, describe_run
 
 SETTLE = 10.0  # a rule that rests on something not having happened waits this long for slower sources
+LIFETIME = 86400.0  # of an anomaly that nothing in the cluster could resolve
 
 
 class Severity(StrEnum):

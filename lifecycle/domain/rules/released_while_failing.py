@@ -1,13 +1,13 @@
 from lifecycle.domain import phrases, text
 from lifecycle.domain.entries import Entry, ErrorSource
 from lifecycle.domain.history import History
-from lifecycle.domain.rules.base import SETTLE, DeletionRule, Evidence, Finding, Severity, if_ahead
+from lifecycle.domain.rules.base import LIFETIME, SETTLE, DeletionRule, Evidence, Finding, Severity, if_ahead
 from lifecycle.domain.rules.failures import Failures
+from lifecycle.domain.rules.finalizer_forced import settled
 from lifecycle.domain.rules.stuck_deletion import named
-from lifecycle.domain.state import Run, State, is_controllers
+from lifecycle.domain.state import Forcing, Run, State, is_controllers
 from lifecycle.domain.times import format_duration
 
-_LIFETIME = 86400.0
 _LOG_DELAY = 0.5  # an error that is returned is logged after the write that released the object
 
 
@@ -25,17 +25,22 @@ class ReleasedWhileFailing(DeletionRule):
 
     def check(self, history: History) -> Finding | None:
         state, release = history.state, _release(history)
-        if release is None or state.deletion is None or history.now >= release.at + _LIFETIME:
+        if release is None or state.deletion is None or history.now >= _expiry(state, release):
             return None
         if history.now < release.at + SETTLE and not history.is_final:
             return None
+        names = named(state.released)
         if found := _given_up(state):
             how = "after its cleanup had failed for good"
         elif found := self._ignored(state, release):
             how = f"within {format_duration(self.within)} of its cleanup's first failure"
+        elif (forced := [item for item in settled(history) if is_controllers(item.finalizer)]) and (
+            found := _overruled(state, forced[-1])
+        ):
+            names = named([item.finalizer for item in forced])
+            how = f"{'' if forced[-1].is_certain else 'probably '}by force while its cleanup was failing"
         else:
             return None
-        names = named(state.released)
         return Finding(
             release.seq,
             f"{history.subject} lost {names} {how}, so something may have leaked: {text.gist(found.message)}.",
@@ -46,7 +51,9 @@ class ReleasedWhileFailing(DeletionRule):
         release = _release(history)
         if release is None:
             return None
-        return if_ahead(history, release.at + SETTLE) or (release.at + _LIFETIME if self.check(history) else None)
+        return if_ahead(history, release.at + SETTLE) or (
+            _expiry(history.state, release) if self.check(history) else None
+        )
 
     def _ignored(self, state: State, release: Entry) -> Run | None:
         failures = Failures(run for run in state.runs if run.cleanup)
@@ -76,3 +83,16 @@ def _release(history: History) -> Entry | None:
 
 def _given_up(state: State) -> Run | None:
     return next((run for run in state.runs if run.cleanup and run.terminal and run.ended_at is None), None)
+
+
+def _overruled(state: State, forcing: Forcing) -> Run | None:
+    failures = Failures(run for run in state.runs if run.cleanup and run.tally.first <= forcing.at)
+    has_recovered = failures.last < max(state.recovered_at or 0.0, state.cleaned.last if state.cleaned else 0.0)
+    # Another controller that let go after the last failure may be the one that was failing.
+    is_anothers = state.release and state.release.at > failures.last and forcing.finalizer not in state.released
+    return failures.typical if failures and not has_recovered and not is_anothers else None
+
+
+def _expiry(state: State, release: Entry) -> float:
+    """An audit log may come late."""
+    return max([release.at, *(item.noticed_at for item in state.forced)]) + LIFETIME

@@ -18,7 +18,8 @@ class StuckDeletion(DeletionRule):
 
     def check(self, history: History) -> Finding | None:
         state = history.state
-        if state.deletion is None or state.deleted_at:
+        # An audit log need not show an object's end.
+        if state.deletion is None or state.deleted_at or state.is_hearsay:
             return None
         waited, after = history.now - state.deletion.deadline, self._threshold(history)
         # What is learned later does not take back an alert.
@@ -36,7 +37,7 @@ class StuckDeletion(DeletionRule):
 
     def next_check(self, history: History) -> float | None:
         state = history.state
-        if state.deletion is None or state.deleted_at:
+        if state.deletion is None or state.deleted_at or state.is_hearsay:
             return None
         return if_ahead(history, state.deletion.deadline + self._threshold(history))
 

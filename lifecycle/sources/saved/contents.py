@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from lifecycle.domain.audit import forms
 from lifecycle.domain.logs.reader import looks_like_log
 from lifecycle.domain.logs.wrappers import MAX_LINE
 from lifecycle.sources.saved.cursor import Cursor
@@ -17,12 +18,14 @@ _LINES_TO_RECOGNISE = 500
 _KEYS = "apiVersion|kind|items|metadata"
 _YAML_START = re.compile(
     rf"""[ \t]*+(?:- +)?["']?(?:(?:{_KEYS})["']?:"""
-    r"""|object:\s*$|type: +["']?(?:ADDED|MODIFIED|DELETED))"""
+    r"""|(?:insertId|auditID|protoPayload):|object:\s*$|type: +["']?(?:ADDED|MODIFIED|DELETED))"""
 )
 _JSON_START = re.compile(
     rf'[ \t]*+(?:[{{\[]\s*+$|\[\s*+\{{|\{{\s*+"(?:{_KEYS}|object|spec'
+    r"|insertId|protoPayload|events|records|logEvents|messageType|awslogs|results|tables|receivedMessages"
     r'|type"\s*:\s*"[A-Z]+|status"\s*:\s*"success|data)")'
 )
+_AUDIT_MARK = re.compile("|".join(forms.MARKS))
 _SIGHTINGS = ("ADDED", "MODIFIED", "DELETED")
 
 
@@ -30,6 +33,10 @@ class SavedObject(NamedTuple):
     body: dict[str, Any]
     sighting: str | None  # its watch event's type
     is_listed: bool
+
+
+class AuditEvent(NamedTuple):
+    body: dict[str, Any]
 
 
 class Flaw(NamedTuple):
@@ -41,11 +48,11 @@ class NewLog(NamedTuple):
     """What follows is from another container."""
 
 
-Content = SavedObject | Flaw | NewLog | str
+Content = SavedObject | AuditEvent | Flaw | NewLog | str
 
 
 class Contents:
-    """Yields objects, flaws, and as text the lines of logs."""
+    """Yields objects, audit events, flaws, and as text the lines of logs."""
 
     def __init__(self, cursor: Cursor) -> None:
         self.has_objects = False
@@ -59,6 +66,10 @@ class Contents:
         while line := cursor.peek_line():
             if line == "\n":
                 cursor.skip_empty_lines()
+            elif events := _audit_line(line):
+                self.has_objects = True
+                yield from events
+                cursor.skip_line()
             elif self._starts_document(line):
                 yield from self._document(read_json if line.lstrip()[0] in "{[" else read_yaml)
             else:
@@ -115,7 +126,10 @@ class Contents:
     def _sorted_out(self, value: Any, parent: dict[str, Any] | None) -> Iterator[Content]:
         if not isinstance(value, dict):
             return
-        if value.get("type") in (*_SIGHTINGS, "BOOKMARK", "ERROR") and isinstance(value.get("object"), dict):
+        if events := list(map(AuditEvent, forms.events_in(value))):
+            self.has_objects = True
+            yield from events
+        elif value.get("type") in (*_SIGHTINGS, "BOOKMARK", "ERROR") and isinstance(value.get("object"), dict):
             self.has_objects = True
             if value["type"] in _SIGHTINGS and _is_object(value["object"]):
                 yield SavedObject(value["object"], value["type"], is_listed=False)
@@ -137,6 +151,20 @@ class Contents:
         if self._flaws > _MAX_FLAWS:
             raise UnreadableFileError(f"it has more than {_MAX_FLAWS} flaws, so the rest was not read")
         return Flaw(reason)
+
+
+def _audit_line(line: str) -> list[AuditEvent]:
+    """Most audit logs have an event a line, after whatever the log store puts in front."""
+    if (
+        not _AUDIT_MARK.search(line)
+        or (start := line.find("{")) < 0
+        or line[:start].rstrip().endswith(('"', "[", '":'))
+    ):
+        return []
+    try:
+        return list(map(AuditEvent, forms.events_in(forms.parse(line[start:]))))
+    except ValueError:
+        return []
 
 
 def _is_object(value: Any) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from lifecycle.domain.audit.forms import LISTS
 from lifecycle.sources.saved.cursor import Cursor
 
 # A value, and the fields of the list that it is an item of, as far as they have been read.
@@ -18,7 +19,8 @@ def read_json(cursor: Cursor) -> Iterator[Document]:
     for _ in _members(cursor, "{", "}"):
         key = str(cursor.json_value())
         cursor.expect(":")
-        if key == "items" and may_be_list(fields) and cursor.next_character() == "[":
+        holds_many = may_be_list(fields) if key == "items" else key in LISTS and "apiVersion" not in fields
+        if holds_many and cursor.next_character() == "[":
             is_list = True
             yield from _items(cursor, fields)
         else:

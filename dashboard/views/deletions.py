@@ -1,0 +1,62 @@
+from urllib.parse import urlencode
+
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+
+from dashboard import paging
+from dashboard.api.deletions import deleted
+from dashboard.chart import histogram, waterfall
+from dashboard.views.filters import read_filter, read_position
+from lifecycle.analysis.deletions import read, waterfall_of
+from lifecycle.store import blind_times, deletions
+from lifecycle.store.deletions import DeletionFilter
+from lifecycle.store.models import Cluster, Kind, Resource
+
+ROWS = 50
+STEPS = 150
+COUNTED = 20_000
+
+
+def page(request: HttpRequest) -> HttpResponse:
+    asked, problems = read_filter(request, DeletionFilter)
+    shows_all = request.GET.get("show") == "all"
+    # Whoever asks for one thing by its name or kind wants it, routine or not.
+    is_pointed = shows_all or asked.name or asked.kind or asked.root or asked.routine is not None
+    changes = {"namespace": None, "within": asked.within or asked.namespace} | (
+        {} if is_pointed else {"routine": False}
+    )
+    wanted = asked.model_copy(update=changes)
+    matching = deletions.matching(wanted)
+    listed = matching if shows_all or asked.root else deletions.folded(matching)
+    found = paging.cut(deletions.newest(listed, ROWS + 1, read_position(request)), ROWS, lambda row: row.id)
+    along = Resource.objects.filter(root_id__in=[row.id for row in found.items]).values_list("root_id").order_by()
+    counts = {id: rest for id, *rest in along.annotate(Count("id"), by_force=Count("id", filter=Q(forced=True)))}
+    newest = listed.order_by("-deletion_requested_at").values_list("deletion_requested_at", "forced")[:COUNTED]
+    moments, (since, until) = [(at or 0.0, bool(forced)) for at, forced in newest], wanted.period
+    clusters = list(Cluster.objects.order_by("name"))
+    context = {
+        "wanted": asked,
+        "problems": problems,
+        "is_filtered": asked != DeletionFilter() or shows_all,
+        "shows_all": shows_all,
+        "hides_routine": not is_pointed,
+        "rows": [(item, *counts.get(item.resource.id, (0, 0))) for item in read(found.items)],
+        "after": found.after,
+        "count": len(moments),
+        "is_cut": len(moments) == COUNTED,
+        "histogram": moments and histogram.count(moments, None if len(moments) == COUNTED else since, until),
+        "export": urlencode(wanted.model_dump(exclude_none=True)),
+        "gaps": list(blind_times.gaps_in(wanted.cluster, since, until))[-3:],
+        "periods": list(blind_times.periods(wanted.cluster, since, until)),
+        "unaudited": [item.name for item in clusters if not item.audited_until and wanted.cluster in (None, item.name)],
+        "cluster_names": [cluster.name for cluster in clusters],
+        "kind_names": Kind.objects.order_by("name").values_list("name", flat=True).distinct(),
+    }
+    return render(request, "dashboard/deletions.html", context)
+
+
+def one(request: HttpRequest, id: str) -> HttpResponse:
+    found = waterfall_of(deleted(id), STEPS)
+    context = {"waterfall": found, "picture": waterfall.draw(found), "resource": found.top.resource, "links": True}
+    return render(request, "dashboard/deletion.html", context)

@@ -1,0 +1,1 @@
+"""Reads audit logs, and says what they add to timelines."""

@@ -1,0 +1,186 @@
+"""Reduces an audit event to the writes that it tells of. Reads, dry runs and refused requests changed nothing."""
+
+import re
+from math import inf
+from typing import Any
+from urllib.parse import parse_qsl
+
+from msgspec.structs import replace
+
+from lifecycle.domain import text
+from lifecycle.domain.actors import CONTROLLER_MANAGER, Actor
+from lifecycle.domain.audit.writes import DELETES, EDITS, Heard, Place, Shown, Verb, Write
+from lifecycle.domain.captures import horizon
+from lifecycle.domain.reports import key_of
+from lifecycle.domain.snapshots import Owner, listed_in, under
+from lifecycle.domain.times import parse_time
+
+_VERBS = {
+    **{(verb, ""): Verb(verb) for verb in ("create", "update", "patch", "delete", "deletecollection")},
+    ("update", "finalize"): Verb.FINALIZE,
+    ("update", "status"): Verb.STATUS,
+    ("patch", "status"): Verb.STATUS,
+    ("create", "eviction"): Verb.EVICT,
+}
+_NOT_OBJECTS = ("authentication.k8s.io", "authorization.k8s.io", "events.k8s.io")
+# These commands cannot remove a finalizer, and at Metadata level only their name says so.
+_HARMLESS = re.compile(r"kubectl-(?:annotate|label|scale|set|rollout|taint|cordon|drain|autoscale|expose)")
+_EQUALITIES = re.compile(r"[\w./-]+=[\w.-]*(?:,[\w./-]+=[\w.-]*)*")
+_DEFAULT_GRACE = 30
+
+
+class MalformedEventError(ValueError):
+    pass
+
+
+class AuditBatch:
+    def __init__(self) -> None:
+        self.heard: list[Heard] = []
+        # Of all events, also those that changed nothing:
+        self.first, self.last = inf, 0.0
+
+    def add(self, event: dict[str, Any]) -> None:
+        self.heard += writes_in(event)
+        if at := _time_of(event):
+            self.first, self.last = min(self.first, at), max(self.last, at)
+
+
+def _time_of(event: dict[str, Any]) -> float | None:
+    at = parse_time(event.get("requestReceivedTimestamp")) or parse_time(event.get("stageTimestamp"))
+    return at if at and at < horizon() else None
+
+
+def writes_in(event: dict[str, Any]) -> list[Heard]:
+    for key in ("verb", "stage"):
+        if not isinstance(event.get(key), str):
+            raise MalformedEventError(f"it has no {key}")
+    about, status = under(event, "objectRef"), under(event, "responseStatus")
+    verb, code = _VERBS.get((event["verb"], text.word(about.get("subresource")))), status.get("code")
+    if verb is None or event["stage"] != "ResponseComplete" or not (isinstance(code, int) and 200 <= code < 300):
+        return []
+    query = dict(parse_qsl(str(event.get("requestURI", "")).partition("?")[2]))
+    request, response = event.get("requestObject"), under(event, "responseObject")
+    options = under(request, "deleteOptions") if verb is Verb.EVICT else under(request)
+    if query.get("dryRun") or (verb in DELETES and options.get("dryRun")):
+        return []
+    verb = Verb.CREATE if code == 201 and verb in EDITS else verb  # an apply
+    place, actor = _place(about, response), _actor(event, query)
+    if not _is_wanted(verb, place, actor):
+        return []
+    identity, at = text.word(event.get("auditID")), _time_of(event)
+    if not identity or not actor.user or at is None:
+        lacking = "auditID" if not identity else "user.username" if at else "requestReceivedTimestamp that has passed"
+        raise MalformedEventError(f"it has no {lacking}")
+    took = round(max((parse_time(event.get("stageTimestamp")) or at) - at, 0.0), 6)
+    write = Write(verb, actor, at, took, may_be_dry=verb in DELETES and not isinstance(request, dict))
+    if verb is Verb.DELETE_COLLECTION:
+        found = _of_collection(place, write, response, query)
+    else:
+        found = [(place, _of_one(place, write, event))]
+    # A client can choose its own audit id, so that alone would let one request hide another.
+    return [Heard(place, write, key_of(identity, place, round(at))) for place, write in found]
+
+
+def _place(about: dict[str, Any], response: dict[str, Any]) -> Place:
+    group, plural, namespace = (text.word(about.get(key)) for key in ("apiGroup", "resource", "namespace"))
+    name = text.word(about.get("name") or under(response, "metadata").get("name"))  # a generated one
+    return Place(group, plural, "" if (group, plural) == ("", "namespaces") else namespace, name)
+
+
+def _actor(event: dict[str, Any], query: dict[str, str]) -> Actor:
+    user, acting_as = (text.word(under(event, key).get("username")) for key in ("user", "impersonatedUser"))
+    said = text.word(event.get("userAgent"))
+    agent = said.partition("/")[0][:100]
+    controller = re.split("[/:]", said)[-1] if agent == CONTROLLER_MANAGER else ""
+    if user.startswith("system:serviceaccount:kube-system:"):
+        controller = user.rpartition(":")[2]
+    return Actor(user, "" if acting_as == user else acting_as, agent, text.word(query.get("fieldManager")), controller)
+
+
+def _is_wanted(verb: Verb, place: Place, actor: Actor) -> bool:
+    if not place.plural or place.group in _NOT_OBJECTS or place[:2] == ("", "events"):
+        return False
+    if place[:2] == ("coordination.k8s.io", "leases") and verb in EDITS and actor.is_machinery:
+        return False
+    if verb is Verb.STATUS:  # kept only to know a controller that runs under a person's name
+        return not actor.is_system and not actor.is_by_hand
+    return bool(place.name) or verb is Verb.DELETE_COLLECTION
+
+
+def _of_one(place: Place, write: Write, event: dict[str, Any]) -> Write:
+    request, response = event.get("requestObject"), under(event, "responseObject")
+    is_whole = write.verb in (Verb.CREATE, Verb.UPDATE, Verb.FINALIZE)
+    body = response if under(response, "metadata").get("uid") else under(request) if is_whole else {}
+    details = under(event, "responseStatus", "details") or under(response, "details")
+    told = under(body, "metadata").get("uid") or details.get("uid") or under(event, "objectRef").get("uid")
+    # A manifest may carry the UID of the object that it was saved from.
+    uid = "" if write.verb is Verb.CREATE and body is not response else text.word(told)
+    shown = _shown(place, body) if under(body, "metadata") and write.verb is not Verb.STATUS else None
+    return replace(
+        write,
+        uid=uid,
+        shown=shown,
+        edits_finalizers=_edits_finalizers(write, request) if write.verb in EDITS else None,
+        is_gone=write.verb is Verb.DELETE and bool(details.get("uid")),
+    )
+
+
+def _of_collection(
+    place: Place, write: Write, response: dict[str, Any], query: dict[str, str]
+) -> list[tuple[Place, Write]]:
+    if "items" in response or str(response.get("kind")).endswith("List"):
+        found, kind = [], text.word(response.get("kind")).removesuffix("List")
+        for item in listed_in(response, "items"):
+            meta, shown = under(item, "metadata"), _shown(place, {"kind": kind} | item)
+            if place[:2] == ("", "pods") and not shown.requested_at:  # they are listed as they were before
+                shown = replace(shown, grace=_DEFAULT_GRACE)
+            if name := text.word(meta.get("name")):
+                found.append((place._replace(name=name), replace(write, uid=text.word(meta.get("uid")), shown=shown)))
+        return found
+    labels = query.get("labelSelector", "").replace("==", "=")
+    is_plain = not query.get("fieldSelector") and len(labels) < 1000 and (not labels or _EQUALITIES.fullmatch(labels))
+    return [(place._replace(name=""), replace(write, selector=labels if is_plain else None, is_nameless=True))]
+
+
+def _shown(place: Place, body: dict[str, Any]) -> Shown:
+    meta = under(body, "metadata")
+    lists: list[Any] = [
+        meta.get("finalizers"),
+        under(body, "spec").get("finalizers") if place[:2] == ("", "namespaces") else [],
+    ]
+    deadline, grace = parse_time(meta.get("deletionTimestamp")), meta.get("deletionGracePeriodSeconds")
+    grace = min(max(int(grace), 0), 10**8) if isinstance(grace, int | float) and abs(grace) < 10**18 else 0
+    kind = text.word(body.get("kind"))
+    return Shown(
+        kind="" if kind.startswith("PartialObjectMetadata") else kind,
+        finalizers=tuple(
+            filter(None, (text.word(name) for names in lists if isinstance(names, list) for name in names))
+        ),
+        owners=tuple(map(_owner, listed_in(meta, "ownerReferences"))),
+        labels={text.word(key): text.word(value) for key, value in under(meta, "labels").items()},
+        created_at=parse_time(meta.get("creationTimestamp")),
+        requested_at=deadline and max(deadline - grace, 1.0),
+        grace=grace,
+    )
+
+
+def _owner(item: dict[str, Any]) -> Owner:
+    version, kind, name, uid = (text.word(item.get(key)) for key in ("apiVersion", "kind", "name", "uid"))
+    return Owner(version, kind, name, uid, item.get("controller") is True, item.get("blockOwnerDeletion") is True)
+
+
+def _edits_finalizers(write: Write, request: Any) -> bool | None:
+    if _HARMLESS.fullmatch(write.actor.manager):
+        return False
+    if write.verb is not Verb.PATCH or not request:
+        return None
+    if isinstance(request, list):
+        changes = [step for step in request if isinstance(step, dict) and step.get("op") != "test"]
+        paths = [str(step[key]) for step in changes for key in ("path", "from") if key in step]
+        if any(path.startswith("/metadata/finalizers") for path in paths):
+            return True
+        return None if {"", "/metadata"} & {*paths} else False
+    if any(str(key).rpartition("/")[2] == "finalizers" for key in under(request, "metadata")):
+        return True
+    # An apply removes what it leaves out.
+    return False if isinstance(request, dict) and "kind" not in request else None

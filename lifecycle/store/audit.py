@@ -1,0 +1,114 @@
+"""The writes that audit logs have told of."""
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+import msgspec
+from django.db.models import Value
+from django.db.models.functions import Coalesce, Greatest, Least
+
+from lifecycle.domain.audit.plurals import kind_at
+from lifecycle.domain.audit.reading import AuditBatch
+from lifecycle.domain.audit.writes import Place, Write
+from lifecycle.store.models import AuditWrite, Cluster, Kind, Resource
+from lifecycle.store.sql import chunks, select, write
+
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(Write).decode
+
+
+def add(cluster_id: int, batch: AuditBatch, *, is_due: bool) -> int:
+    """How many were new."""
+    if batch.last:
+        first, last = Value(batch.first), Value(batch.last)
+        Cluster.objects.filter(id=cluster_id).update(
+            audited_from=Least(Coalesce("audited_from", first), first),
+            audited_until=Greatest(Coalesce("audited_until", last), last),
+        )
+    due_at = time.time() if is_due else None
+    return write(
+        'INSERT INTO limbo_auditwrite (cluster_id, "key", api_group, plural, namespace, name, at, data, due_at)'
+        " VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s) ON CONFLICT DO NOTHING",
+        [
+            (cluster_id, item.key, *item.place, item.write.at, _encode(item.write).decode(), due_at)
+            for item in batch.heard
+        ],
+    )
+
+
+def place_of(resource: Resource) -> Place:
+    return Place(resource.kind.group, resource.kind.plural, resource.namespace, resource.name)
+
+
+def wake(resource: Resource) -> None:
+    writes = AuditWrite.objects.filter(cluster_id=resource.kind.cluster_id, **place_of(resource)._asdict())
+    writes.update(due_at=time.time())
+
+
+def set_due(times: Iterable[tuple[float | None, int]]) -> None:
+    write("UPDATE limbo_auditwrite SET due_at = %s WHERE id = %s", list(times))
+
+
+def places_in(cluster_id: int, collection: Place, since: float) -> set[Place]:
+    """Those that a request for the whole of it may have touched."""
+    group, plural, namespace, _ = collection
+    written = AuditWrite.objects.filter(cluster_id=cluster_id, group=group, plural=plural, namespace=namespace)
+    kinds = Kind.objects.filter(cluster_id=cluster_id, group=group, plural=plural)
+    going = Resource.objects.filter(kind__in=kinds, namespace=namespace).exclude(deleted_at__lt=since)
+    names = {*written.values_list("name", flat=True).distinct(), *going.values_list("name", flat=True)}
+    return {collection._replace(name=name) for name in names if name}
+
+
+def kind_for(cluster: Cluster, place: Place, writes: Iterable[Write], *, may_add: bool) -> Kind | None:
+    stated = next((item.shown.kind for item in writes if item.shown and item.shown.kind), "")
+    kinds = Kind.objects.filter(cluster=cluster, group=place.group)
+    known = kinds.filter(plural=place.plural).order_by("-served", "id").first()
+    if known and (known.version or stated in ("", known.name)):
+        return known
+    kind = kind_at(place, stated)
+    if named := kinds.filter(name=kind.name).first():  # a saved object gives no plural, and its guess was wrong
+        known, change = named, {"plural": place.plural}
+    else:
+        change = {"name": kind.name}
+    if known:
+        kinds.filter(id=known.id).update(**change)
+        return kinds.get(id=known.id)
+    if not may_add:
+        return None
+    names = {"name": kind.name, "plural": kind.plural, "short_names": " ".join(kind.short_names)}
+    served = cluster.captured_until is not None
+    return kinds.create(cluster=cluster, group=kind.group, namespaced=kind.namespaced, served=served, **names)
+
+
+class Trail:
+    """The writes to some names, oldest first."""
+
+    def __init__(self, cluster: Cluster, names: Collection[str], namespaces: Collection[str] | None = None) -> None:
+        self.writes: dict[Place, list[Write]] = defaultdict(list)
+        self._cluster = cluster
+        self._ids: dict[int, int] = {}
+        self._collections: dict[Place, list[Write]] = {}
+        where, given = "", list(namespaces or ())
+        if 0 < len(given) < 90:  # a name like `default` is in every namespace
+            where = f" AND namespace IN ({', '.join(['%s'] * len(given))})"
+        sql = (
+            "SELECT id, api_group, plural, namespace, name, data FROM limbo_auditwrite"
+            f' WHERE cluster_id + 0 = %s{where} AND name IN ({{}}) ORDER BY at, "key"'
+        )
+        for row_id, *place, data in select(
+            sql, list(names) if cluster.audited_until else [], cluster.id, *given * bool(where)
+        ):
+            self.writes[Place(*place)].append(item := _decode(data))
+            self._ids[id(item)] = row_id
+
+    def to_all_like(self, place: Place) -> list[Write]:
+        collection = place._replace(name="")
+        if collection not in self._collections:
+            rows = AuditWrite.objects.filter(cluster=self._cluster, **collection._asdict()).order_by("at", "key")
+            self._collections[collection] = list(map(_decode, rows.values_list("data", flat=True)))
+        return self._collections[collection]
+
+    def drop(self, writes: Iterable[Write]) -> None:
+        for ids in chunks([self._ids[id(item)] for item in writes]):
+            AuditWrite.objects.filter(id__in=ids).delete()

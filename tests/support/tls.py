@@ -1,0 +1,38 @@
+"""A TLS proxy on loopback, as would stand in front of Limbo."""
+
+import ssl
+import threading
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import trustme
+import urllib3
+
+
+@contextmanager
+def terminating_tls(folder):
+    """Set its `target`. It notes each request's Authorization, and its CA is `limbo-ca.crt` in the folder."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            server.authorizations.add(self.headers["Authorization"])
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            headers = {name: self.headers[name] for name in ("Content-Type", "Authorization") if name in self.headers}
+            reply = server.target and urllib3.request("POST", server.target + self.path, body=body, headers=headers)
+            server.statuses.add(reply and reply.status)
+            self.send_response(reply.status if reply else 200)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert("127.0.0.1").configure_cert(context)
+    authority.cert_pem.write_to_path(folder / "limbo-ca.crt")
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.socket = context.wrap_socket(server.socket, server_side=True)
+        server.target, server.authorizations, server.statuses = None, set(), set()
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
