@@ -1,6 +1,6 @@
 from urllib.parse import urlencode
 
-from django.db.models import Count, Q
+from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 
@@ -9,6 +9,7 @@ from dashboard.api.deletions import deleted
 from dashboard.chart import histogram, waterfall
 from dashboard.views.filters import read_filter, read_position
 from lifecycle.analysis.deletions import read, waterfall_of
+from lifecycle.shapes.verdicts import remover
 from lifecycle.store import blind_times, deletions
 from lifecycle.store.deletions import DeletionFilter
 from lifecycle.store.models import Cluster, Kind, Resource
@@ -31,9 +32,11 @@ def page(request: HttpRequest) -> HttpResponse:
     listed = matching if shows_all or asked.root else deletions.folded(matching)
     found = paging.cut(deletions.newest(listed, ROWS + 1, read_position(request)), ROWS, lambda row: row.id)
     along = Resource.objects.filter(root_id__in=[row.id for row in found.items]).values_list("root_id").order_by()
-    counts = {id: rest for id, *rest in along.annotate(Count("id"), by_force=Count("id", filter=Q(forced=True)))}
-    newest = listed.order_by("-deletion_requested_at").values_list("deletion_requested_at", "forced")[:COUNTED]
-    moments, (since, until) = [(at or 0.0, bool(forced)) for at, forced in newest], wanted.period
+    counts = dict(along.annotate(Count("id")))
+    forced = Resource.objects.filter(forced=True, deletion_requested_at__isnull=False)
+    marked = {id for pair in forced.values_list("id", "root_id") for id in pair}
+    newest = listed.order_by("-deletion_requested_at").values_list("deletion_requested_at", "id")[:COUNTED]
+    moments, (since, until) = [(at or 0.0, id in marked) for at, id in newest], wanted.period
     clusters = list(Cluster.objects.order_by("name"))
     context = {
         "wanted": asked,
@@ -41,7 +44,10 @@ def page(request: HttpRequest) -> HttpResponse:
         "is_filtered": asked != DeletionFilter() or shows_all,
         "shows_all": shows_all,
         "hides_routine": not is_pointed,
-        "rows": [(item, *counts.get(item.resource.id, (0, 0))) for item in read(found.items)],
+        "rows": [
+            (item, counts.get(item.resource.id), _forced_along(item.resource.id) if item.resource.id in marked else "")
+            for item in read(found.items)
+        ],
         "after": found.after,
         "count": len(moments),
         "is_cut": len(moments) == COUNTED,
@@ -60,3 +66,9 @@ def one(request: HttpRequest, id: str) -> HttpResponse:
     found = waterfall_of(deleted(id), STEPS)
     context = {"waterfall": found, "picture": waterfall.draw(found), "resource": found.top.resource, "links": True}
     return render(request, "dashboard/deletion.html", context)
+
+
+def _forced_along(root_id: int) -> str:
+    forced = Resource.objects.filter(root_id=root_id, forced=True)
+    by = {remover(held) for item in read(list(forced[:ROWS])) for held in item.course.holds if held.is_forced}
+    return f"{forced.count():,} {by.pop() if len(by) == 1 else 'forced'}" if by else ""

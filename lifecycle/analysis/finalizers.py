@@ -10,14 +10,17 @@ import msgspec
 from django.db.models import Count, Max
 from pydantic import BaseModel
 
+from lifecycle.domain.actors import CONTROLLER_MANAGER
 from lifecycle.domain.diagnosis import operators
 from lifecycle.domain.diagnosis.verdicts import Ref
+from lifecycle.domain.entries import FinalizerAdded
+from lifecycle.domain.facts import CRD
 from lifecycle.domain.habits import WHOLE
 from lifecycle.domain.rules.finalizer_failing import FinalizerFailing
 from lifecycle.domain.rules.released_while_failing import ReleasedWhileFailing
 from lifecycle.domain.state import Stage, is_controllers
 from lifecycle.sources.catalogue import catalogue
-from lifecycle.store import terms
+from lifecycle.store import histories, terms
 from lifecycle.store.models import Cluster, Hold, Kind, Resource
 from lifecycle.store.world import RecordedWorld
 
@@ -118,15 +121,16 @@ def profiles(chosen: Sequence[Usage]) -> list[Profile]:
 
 
 def _controller(world: RecordedWorld, item: Usage) -> Controller | None:
-    if not is_controllers(item.name) or item.name == "customresourcecleanup.apiextensions.k8s.io":
-        return Controller(None, "Kubernetes itself", None)
     [thing] = world.things([item.example])
+    added = (entry.change for entry in histories.of_types([thing.id], [FinalizerAdded.type])[thing.id])
+    managers = {change.finalizer: change.manager for change in added if isinstance(change, FinalizerAdded)}
+    manager = managers.get(item.name)
+    is_built_in = not is_controllers(item.name) or item.name.endswith(f".{CRD[0]}")
+    if is_built_in or manager in ("kube-apiserver", CONTROLLER_MANAGER):
+        return Controller(None, "Kubernetes itself", None)
     if item.name in thing.state.finalizers:
         operator = operators.operator_of(world, thing, item.name)
     else:
-        removal = world.entry(thing, thing.state.release.seq) if thing.state.release else None
-        is_its = getattr(removal and removal.change, "finalizer", None) == item.name
-        manager = getattr(removal and removal.change, "manager", None) if is_its else None
         operator = operators.operator_for(world, operators.Given(thing.kind, item.name, manager or ""))
     if operator is None or operator.score < operators.ENOUGH:
         return None

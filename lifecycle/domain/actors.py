@@ -54,4 +54,5 @@ class Attribution(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
         """`kubectl edit`, or `curl, finalize`."""
         if self.actor and self.actor.manager.startswith("kubectl-"):
             return self.actor.manager.replace("-", " ", 1)
-        return ", ".join(filter(None, [self.actor.agent if self.actor else "", self.how]))
+        how = "" if self.how in ("create", "delete") else self.how  # what the entry says already
+        return ", ".join(filter(None, [self.actor.agent if self.actor else "", how])) or self.how

@@ -27,12 +27,12 @@ def _change(entry: entries.Entry) -> str:
         case entries.StatusChanged():
             return f"{_field(change.path)} {_turn(change.before, change.to)}"
         case entries.FinalizerAdded():
-            return f"finalizer {change.finalizer} added" + _by(change.manager)
+            return f"finalizer {change.finalizer} added" + _by(change.manager, entry)
         case entries.FinalizerRemoved():
             return f"finalizer {change.finalizer} removed"
         case entries.SpecChanged():
             more = f" and {change.more_paths} more" if change.more_paths else ""
-            return f"{', '.join(change.paths)}{more} changed" + _by(change.manager)
+            return f"{', '.join(change.paths)}{more} changed" + _by(change.manager, entry)
         case entries.DeletionRequested(grace_seconds=grace):
             return "deletion requested" + _aside(f"grace period {format_duration(grace)}" if grace else "")
         case entries.Gap():
@@ -75,5 +75,5 @@ def _aside(remark: str) -> str:
     return f" ({remark})" if remark else ""
 
 
-def _by(manager: str | None) -> str:
-    return _aside(f"field manager {manager}" if manager else "")
+def _by(manager: str | None, entry: entries.Entry) -> str:
+    return _aside(f"field manager {manager}" if manager and not entry.actor else "")

@@ -33,7 +33,7 @@ def test_the_records_go_to_standard_output_and_their_period_to_standard_error(ex
 def test_a_report_is_of_the_deleted_object_although_its_name_is_taken_again(export):
     report = export("widget/orders", "-n", "shop").stdout
     assert report.startswith("# Deletion of Widget shop/orders\n")
-    assert "- **By:** alice (kubectl, delete)\n- **Took:** 3s\n" in report
+    assert "- **By:** alice (kubectl)\n- **Took:** 3s\n" in report
     assert "example.test/cleanup: held 3s, forced by bob" in report
     assert export("widgets/orders", "--format", "html").stdout.startswith("<!doctype html>")
 

@@ -133,7 +133,8 @@ def test_the_page_names_both_users_and_the_report_stands_alone(audited, page):
     page.goto(f"{audited.limbo.url}/deletions")
     assert page.locator("#results tbody tr").count() == 3
     row = page.locator("#results tbody tr", has_text="Namespace payments")
-    assert {"alice", "+ 5 objects", "▲ 1 of them forced"} <= set(row.locator("a, .tag").all_inner_texts())
+    forced = f"▲ 1 {'' if audited.has_bodies else 'probably '}forced by bob"
+    assert {"alice", "+ 5 objects", forced} <= set(row.locator("a, .tag").all_inner_texts())
     row.get_by_role("link", name="Namespace payments").click()
     with page.expect_download() as download:
         page.get_by_role("link", name="HTML").click()
@@ -141,7 +142,7 @@ def test_the_page_names_both_users_and_the_report_stands_alone(audited, page):
     page.route("**/saved.html", lambda route: route.fulfill(path=download.value.path(), content_type="text/html"))
     page.goto(f"{audited.limbo.url}/saved.html")
     for said in (*shown, page.locator("main").inner_text()):
-        assert "alice (kubectl, delete)" in said
+        assert "alice (kubectl)" in said
         assert "forced by bob" in said
         assert f"Namespace payments → Widget payments/ledger → finalizer {CLEANUP}" in said
     assert page.locator("[href], [src]").count() == 0
