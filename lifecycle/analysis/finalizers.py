@@ -21,7 +21,7 @@ from lifecycle.domain.rules.released_while_failing import ReleasedWhileFailing
 from lifecycle.domain.state import Stage, is_controllers
 from lifecycle.sources.catalogue import catalogue
 from lifecycle.store import histories, terms
-from lifecycle.store.models import Cluster, Hold, Kind, Resource
+from lifecycle.store.models import EXISTING, Cluster, Hold, Kind, Resource
 from lifecycle.store.world import RecordedWorld
 
 EDGES = (0.1, 1.0, 10.0, 60.0, 600.0, 3600.0)  # of the histogram's bins, in seconds
@@ -89,7 +89,7 @@ def usages(wanted: FinalizerFilter) -> list[Usage]:
         return item
 
     ours = Resource.objects.filter(kind__in=kinds)
-    held = ours.filter(terms.has_any_finalizer(), stage__in=[Stage.LIVE, Stage.DELETING], uid__isnull=False)
+    held = ours.filter(terms.has_any_finalizer(), EXISTING)
     for id, kind_id, stage, lines in held.order_by("stage").values_list("id", "kind_id", "stage", "terms").iterator():
         for item in (usage(kind_id, name, id) for name in terms.finalizers_in(lines)):
             item.holding, item.deleting = item.holding + 1, item.deleting + (stage == Stage.DELETING)

@@ -26,6 +26,7 @@ from lifecycle.domain.control_plane import Parts
 from lifecycle.domain.kinds import title
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.domain.rules.base import RuleSettings, Severity
+from lifecycle.domain.rules.finalizer_forced import FinalizerForced
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion
 from lifecycle.project.data_folder import DataFolder
 from lifecycle.shapes import records
@@ -39,6 +40,7 @@ from lifecycle.workers.vigil import Vigil
 
 _PACE = Pace(discovery=1.0, glance=0.1, legacy_discovery=5.0, longest_retry=2.0)
 _STDOUT, _STDERR = 1, 2
+_NEED_AUDIT = [FinalizerForced.name]  # so they must not be listed as passed
 
 
 def record(terms: Terms, venue: Venue, settings: dict[str, RuleSettings], folder: DataFolder) -> Outcome:
@@ -77,7 +79,7 @@ def record(terms: Terms, venue: Venue, settings: dict[str, RuleSettings], folder
             command=list(terms.command),
             command_status=status,
             seconds=round(time.monotonic() - started, 3),
-            rules=[rule.name for rule in rules if rule.name not in terms.ignore],
+            rules=[rule.name for rule in rules if rule.name not in (*terms.ignore, *_NEED_AUDIT)],
             changed=changed,
             logged_errors=logs.errors,
             findings=_described(found.anomalies, Severity(terms.fail_on)),

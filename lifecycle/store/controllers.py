@@ -7,7 +7,7 @@ from django.db.models import Max
 from lifecycle.domain.controllers import Clues, Pod
 from lifecycle.domain.state import Stage
 from lifecycle.store import terms
-from lifecycle.store.models import Event, Kind, Resource
+from lifecycle.store.models import EXISTING, Event, Kind, Resource
 from lifecycle.store.sql import chunks
 
 _RECENT_EVENTS = 2000
@@ -23,7 +23,7 @@ def writers(cluster_id: int) -> dict[str, str]:
     recent = Event.objects.order_by("-id").values_list("cluster_id", "reporter")[:_RECENT_EVENTS]
     reporters = {reporter for cluster, reporter in recent if cluster == cluster_id}
     found = {reporter.rpartition("/")[2]: "writes Events" for reporter in reporters}
-    existing = Resource.objects.filter(stage__in=[Stage.LIVE, Stage.DELETING])
+    existing = Resource.objects.filter(EXISTING)
     held = existing.filter(terms.has_any_finalizer(), kind__cluster_id=cluster_id)
     for resource in Resource.objects.filter(id__in=held.values("kind_id").annotate(last=Max("id")).values("last")):
         for name, finalizer in resource.state.finalizers.items():
@@ -35,7 +35,9 @@ def pods_after(cluster_id: int, last_id: int, clues: Clues) -> tuple[list[Pod], 
     """The controllers among the Pods recorded since `last_id`, and the id to go on from."""
     kind = Kind.objects.filter(cluster_id=cluster_id, group="", name="Pod").first()
     found = []
-    for row in Resource.objects.filter(kind=kind, id__gt=last_id).exclude(stage=Stage.DELETED).iterator():
+    for row in (
+        Resource.objects.filter(kind=kind, id__gt=last_id, uid__isnull=False).exclude(stage=Stage.DELETED).iterator()
+    ):
         last_id = max(last_id, row.id)
         if pod := clues.recognise(row.uid or "", row.namespace, row.name, row.state):
             found.append(pod)
@@ -50,5 +52,5 @@ def leaving(uids: Collection[str]) -> set[str]:
 def are_awaited(cluster_id: int) -> bool:
     """Whether any deletion waits for a finalizer."""
     return Resource.objects.filter(
-        terms.has_any_finalizer(), stage=Stage.DELETING, kind__cluster_id=cluster_id
+        terms.has_any_finalizer(), stage=Stage.DELETING, uid__isnull=False, kind__cluster_id=cluster_id
     ).exists()

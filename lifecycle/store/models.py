@@ -11,7 +11,7 @@ from lifecycle.domain.actors import Attribution
 from lifecycle.domain.diagnosis.verdicts import RootCause
 from lifecycle.domain.routes import Match
 from lifecycle.domain.rules.base import Evidence
-from lifecycle.domain.state import State
+from lifecycle.domain.state import Stage, State
 
 _decode_state = msgspec.json.Decoder(State).decode
 _decode_attribution = msgspec.json.Decoder(Attribution).decode
@@ -162,6 +162,10 @@ class Resource(models.Model):
     @cached_property
     def state(self) -> State:
         return _decode_state(self.snapshot)
+
+
+# A log does not say that an object is still there.
+EXISTING = models.Q(stage__in=[Stage.LIVE, Stage.DELETING], uid__isnull=False)
 
 
 class Spec(models.Model):

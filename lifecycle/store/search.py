@@ -93,8 +93,9 @@ def anomalies(wanted: AnomalyFilter) -> QuerySet[Anomaly]:
 def namesakes(resource: Resource) -> tuple[Resource | None, Resource | None]:
     """The objects that had its name just before it and just after it."""
     same = Resource.objects.filter(kind_id=resource.kind_id, namespace=resource.namespace, name=resource.name)
-    if resource.kind.cluster.captured_until is not None:  # files come in any order, so ids say nothing
-        line = sorted(same, key=lambda item: (item.state.created_at or 0.0, item.id))
+    # Files and audit logs come in any order, so ids say nothing.
+    if resource.kind.cluster.captured_until is not None or same.filter(uid=None).exists():
+        line = sorted(same, key=lambda item: (item.state.created_at or item.deletion_requested_at or 0.0, item.id))
         place = line.index(resource)
         return line[place - 1] if place else None, next(iter(line[place + 1 :]), None)
     return same.filter(id__lt=resource.id).order_by("id").last(), same.filter(id__gt=resource.id).order_by("id").first()

@@ -18,6 +18,7 @@ from lifecycle.domain.observations import FeedState
 from lifecycle.domain.specs import SpecHasher
 from lifecycle.domain.state import Stage, State, is_controllers
 from lifecycle.store import habits, histories, models, terms
+from lifecycle.store.models import EXISTING
 from lifecycle.store.sql import select
 
 _COLUMNS = "r.id, r.kind_id, r.namespace, r.name, r.uid, r.snapshot"
@@ -78,7 +79,7 @@ class RecordedWorld(World):
             # The `|| ''` keeps the index on name from losing to the one on namespace.
             newest = (
                 "SELECT COALESCE(MAX(CASE WHEN r.stage != 'deleted' THEN r.id END), MAX(r.id)) FROM limbo_resource r"
-                " WHERE r.namespace || '' = %s AND r.name IN ({}) GROUP BY r.kind_id, r.name"
+                " WHERE r.namespace || '' = %s AND r.uid IS NOT NULL AND r.name IN ({}) GROUP BY r.kind_id, r.name"
             )
             for thing in self._read(
                 select(f"SELECT {_COLUMNS} FROM limbo_resource r WHERE r.id IN ({newest})", wanted, namespace)
@@ -161,7 +162,7 @@ class RecordedWorld(World):
         return next((stream.error for stream in its if stream.error), "Limbo has not read it")
 
     def _existing(self) -> Any:
-        return models.Resource.objects.filter(kind__cluster=self._cluster, stage__in=[Stage.LIVE, Stage.DELETING])
+        return models.Resource.objects.filter(EXISTING, kind__cluster=self._cluster)
 
     def _read(self, rows: Iterable[Sequence[Any]], *, seen_only: bool = True) -> list[Thing]:
         return [thing for thing in self._decoded(rows) if thing.uid or not seen_only]

@@ -11,14 +11,15 @@ from lifecycle.domain.observations import Batch, FeedState, Health
 from lifecycle.domain.times import format_time
 from lifecycle.store.anomalies import acknowledge
 from lifecycle.store.models import Anomaly, AuditWrite, Cluster, Resource
+from lifecycle.store.search import namesakes
 from tests.support.audited import BOB, MANAGER, OPERATOR, SWEEPER, Audited, api, event
+from tests.support.clusters import SECRET, Recorded, held
 from tests.support.recording import Worker, anomalies_of, entries_of, resource_of
 from tests.support.story import CLEANUP, NAMESPACE, POD, START, WIDGET
 
 pytestmark = pytest.mark.usefixtures("store")
 
 levels = pytest.mark.parametrize("has_bodies", [True, False], ids=["RequestResponse", "Metadata"])
-SECRET = Kind("", "Secret", "v1", "secrets", True)
 
 
 def recorded(*stories, has_bodies=True):
@@ -174,8 +175,6 @@ def test_a_deletion_from_before_the_recording_is_told_from_the_log_and_merges_wi
     gone = Audited(name="gone", now=START - 900).held().deleted().released(**BOB)
     stuck = Audited(name="stuck", now=START - 900).held().deleted(user="carol")
     worker = Worker().audit(*gone.log, *stuck.log, *Audited(name="live", now=START - 900).log)
-    worker.feed()
-    worker.report(link="connected")
     before = {item["resource"]["name"]: item for item in api("deletions")}
     assert {name: (item["actor"], item["uid"]) for name, item in before.items()} == {
         "gone": ("alice", None),
@@ -341,3 +340,12 @@ def test_acknowledging_one_forcing_does_not_cover_the_next():
     acknowledge(Anomaly.objects.get().id)
     worker.audit(*told.log).watch(told.wait(30).released("example.test/second", **BOB)).audit(*told.log)
     assert [item.resolved_at is None for item in anomalies_of(told)] == [False, True]
+
+
+def test_an_earlier_namesake_from_the_log_does_not_hide_the_object_that_is_there():
+    login = Audited(SECRET, "login")
+    cluster = Recorded(login, told := held(spec={"secretRef": {"name": "login"}}))
+    cluster.worker.audit(*Audited(SECRET, "login", now=START - 900).held().deleted().told(False))
+    earlier = Resource.objects.get(uid=None)
+    assert namesakes(resource_of(login)) == (earlier, None)
+    assert cluster.root(told).cause == "unknown"

@@ -5,6 +5,7 @@ import pytest
 from django.core.management import call_command
 from django.db import connection
 
+from lifecycle.analysis.catching_up import catch_up
 from lifecycle.analysis.rebuilding import Rebuilder
 from lifecycle.domain.entries import SpecChanged
 from lifecycle.domain.errors import LimboError
@@ -50,6 +51,10 @@ def test_a_store_in_each_format_opens_whole(file, empty_store, client):
     for route, then in saved["replies"].items():
         now = client.get(route).json()["items"]
         assert [{key: item[key] for key in old} for item, old in zip(now, then, strict=True)] == then
+    catch_up(enabled_rules({}))
+    assert not Resource.objects.filter(deletion_requested_at__isnull=False, routine=None)
+    for deletion in client.get("/api/v1/deletions").json()["items"]:
+        assert client.get(f"/deletions/{deletion['resource']['id']}").status_code == 200
     for resource in Resource.objects.all():
         for path in ("/resources/{}", "/api/v1/resources/{}/diagnosis", "/api/v1/resources/{}/preflight"):
             assert client.get(path.format(resource.id)).status_code == 200
