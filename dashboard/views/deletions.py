@@ -9,10 +9,11 @@ from dashboard.api.deletions import deleted
 from dashboard.chart import histogram, waterfall
 from dashboard.views.filters import read_filter, read_position
 from lifecycle.analysis.deletions import read, waterfall_of
+from lifecycle.domain.rules.released_while_failing import ReleasedWhileFailing
 from lifecycle.shapes.verdicts import remover
 from lifecycle.store import blind_times, deletions
 from lifecycle.store.deletions import DeletionFilter
-from lifecycle.store.models import Cluster, Kind, Resource
+from lifecycle.store.models import Anomaly, Cluster, Kind, Resource
 
 ROWS = 50
 STEPS = 150
@@ -35,6 +36,7 @@ def page(request: HttpRequest) -> HttpResponse:
     counts = dict(along.annotate(Count("id")))
     forced = Resource.objects.filter(forced=True, deletion_requested_at__isnull=False)
     marked = {id for pair in forced.values_list("id", "root_id") for id in pair}
+    leaking = Anomaly.objects.filter(rule=ReleasedWhileFailing.name).values_list("resource_id", "resource__root_id")
     newest = listed.order_by("-deletion_requested_at").values_list("deletion_requested_at", "id")[:COUNTED]
     moments, (since, until) = [(at or 0.0, id in marked) for at, id in newest], wanted.period
     clusters = list(Cluster.objects.order_by("name"))
@@ -48,6 +50,7 @@ def page(request: HttpRequest) -> HttpResponse:
             (item, counts.get(item.resource.id), _forced_along(item.resource.id) if item.resource.id in marked else "")
             for item in read(found.items)
         ],
+        "leaking": {id for pair in leaking for id in pair},
         "after": found.after,
         "count": len(moments),
         "is_cut": len(moments) == COUNTED,

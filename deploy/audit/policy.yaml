@@ -8,7 +8,7 @@ rules:
     verbs: [get, list, watch]
   - level: None
     resources:
-      - {group: "", resources: [events, "*/status", "*/binding", serviceaccounts/token]}
+      - {group: "", resources: [events, nodes/status, pods/status, pods/binding, serviceaccounts/token]}
       - {group: apps, resources: ["*/status"]}
       - {group: batch, resources: ["*/status"]}
       - {group: events.k8s.io}

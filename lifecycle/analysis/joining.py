@@ -52,7 +52,8 @@ class Joint:
     def carry_on(self, recorder: Recorder, kind: Kind, resource: Tracked) -> None:
         """From where the saved versions of an object end."""
         assert resource.state is not None
-        retelling, writes = Retelling(kind.described, knows_finalizers=True), self.shares[resource]
+        writes = self.shares[resource]
+        retelling = Retelling(kind.described, writes, knows_finalizers=True)
         known_until = resource.state.seen_at + 1  # its times are cut to the second
         for write in writes:
             if write.at >= known_until and _is_news(write, resource.state):
@@ -65,7 +66,7 @@ class Joint:
         """`resource` comes with the state that it had, if any, and is told afresh."""
         earlier, first, last = resource.state, life.writes[0].at, life.writes[-1].at
         resource.state = State(audited=Audited(life.uid, first, last))
-        retelling, notes = Retelling(kind.described), list[Entry]()
+        retelling, notes = Retelling(kind.described, life.writes), list[Entry]()
         writes = self._with_collections(life.writes, first, life.ended_by or inf)
         timed: list[tuple[float, Write | Report]] = [(write.at, write) for write in writes]
         timed += [(report.tally.last, report) for report in reports]

@@ -6,7 +6,6 @@ from collections.abc import Collection, Sequence
 from django.db.models import F, Q, QuerySet
 
 from lifecycle.domain import lineage, links
-from lifecycle.domain.entries import DeletionRequested
 from lifecycle.domain.facts import CRD, NAMESPACE
 from lifecycle.domain.lineage import Relative
 from lifecycle.domain.rules.base import Severity
@@ -79,14 +78,14 @@ class _Family:
             *_among(going.alias(of_kind=F("kind_id") + 0).filter(of_kind__in=containers), "name", names),
         ]
         self._rows = {row.id: row for row in (*others, *resources) if row.kind_id in self.kinds}
-        self._requests = histories.of_types(list(self._rows), [DeletionRequested.type])
+        self._timelines = histories.of_types(list(self._rows), lineage.TYPES)
         self._named: dict[tuple[str, str], list[Resource]] = defaultdict(list)
         for row in sorted(self._rows.values(), key=lambda row: -(row.deletion_requested_at or 0.0)):
             self._named[self.kinds[row.kind_id].name, row.name].append(row)
 
     def settle(self, row: Resource, *, is_troubled: bool) -> None:
         kind, child = self.kinds[row.kind_id].described, self._relative(row)
-        if child.request is None:  # it has come back from the dead
+        if (request := child.request) is None:  # it has come back from the dead
             for name in _FOUND:
                 setattr(row, name, None)
             return
@@ -95,21 +94,20 @@ class _Family:
         parent = self._rows[found.id] if found else None
         if parent and row.id in (parent.id, parent.root_id):  # they own each other
             parent = None
-        requester = child.request.actor
-        is_own = requester is not None and not requester.is_machinery
+        requester = request.actor
+        is_own = bool(requester and found and not lineage.follows(requester, child, found))
         row.parent_id, row.root_id = (parent.id, parent.root_id or parent.id) if parent else (None, None)
         if parent and parent.actor and not is_own:
             row.actor, row.acting_as, row.actor_inferred = parent.actor, parent.acting_as, True
         else:
             row.actor, row.acting_as = (requester.user, requester.acting_as or None) if requester else (None, None)
-            row.actor_inferred = bool(requester and child.request.audit and not child.request.audit.is_certain)
+            row.actor_inferred = bool(requester and request.audit and not request.audit.is_certain)
         row.forced = bool(row.state.forced)
         is_churn = bool(parent.routine) and not is_own if parent else lineage.is_routine(kind, row.state, requester)
         row.routine = is_churn and not is_troubled and not row.forced
 
     def _relative(self, row: Resource) -> Relative:
-        requests = self._requests[row.id]
-        return Relative(row.id, row.state, requests[-1] if requests and row.state.deletion else None)
+        return Relative(row.id, row.state, self._timelines[row.id])
 
     def _owners(self, row: Resource) -> list[Relative]:
         found = []

@@ -37,8 +37,13 @@ class Actor(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
 
     @property
     def is_machinery(self) -> bool:
-        """`system:admin` with kubectl is a person."""
-        return self.is_system and not self.uses_kubectl
+        """`system:admin` with k9s is a person, and a ServiceAccount with kubectl is a person's script."""
+        return self.is_system and not (self.uses_kubectl if self.is_service_account else self.is_by_hand)
+
+    @property
+    def is_kubernetes(self) -> bool:
+        is_a_part = self.user.startswith(("system:node:", "system:apiserver", "system:kube-"))
+        return self.is_machinery and (is_a_part or bool(self.controller))
 
 
 class Attribution(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):

@@ -5,23 +5,33 @@ from collections.abc import Sequence
 import msgspec
 
 from lifecycle.domain.actors import Actor
-from lifecycle.domain.entries import Entry, TimeSource
+from lifecycle.domain.entries import Created, DeletionRequested, Entry, FinalizerAdded, TimeSource
 from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.state import State
 
+TYPES = [change.type for change in (Created, FinalizerAdded, DeletionRequested)]
 _ONE_RELIST = 120.0  # kinds are listed again in any order
 _CHURNING = {
     ("", "Pod"), ("apps", "ReplicaSet"), ("apps", "ControllerRevision"), ("batch", "Job"),
     ("discovery.k8s.io", "EndpointSlice"),
 }  # fmt: skip
-_TIDIED = {("coordination.k8s.io", "Lease"), ("certificates.k8s.io", "CertificateSigningRequest")}
+_TIDIED = {
+    ("", "Endpoints"), ("networking.k8s.io", "IPAddress"), ("coordination.k8s.io", "Lease"),
+    ("certificates.k8s.io", "CertificateSigningRequest"),
+}  # fmt: skip
 
 
 class Relative(msgspec.Struct, frozen=True):
     id: int
     state: State
-    request: Entry | None  # None while nobody is deleting it
+    timeline: Sequence[Entry]  # at least those of `TYPES`
+
+    @property
+    def request(self) -> Entry | None:
+        """None while nobody is deleting it."""
+        deletion = self.state.deletion
+        return next((entry for entry in self.timeline if deletion and entry.seq == deletion.seq), None)
 
 
 def parent_of(
@@ -38,11 +48,27 @@ def parent_of(
     return owner or definition or home  # a Namespace waits five seconds, and a CRD does not
 
 
+def follows(requester: Actor, child: Relative, parent: Relative) -> bool:
+    """Whether a request only carries the parent's deletion on: it is from Kubernetes, or the controller of either."""
+    if requester.is_kubernetes or not requester.is_machinery:
+        return requester.is_kubernetes
+    made = [entry for entry in child.timeline if isinstance(entry.change, Created)]
+    held = [entry for entry in parent.timeline if isinstance(entry.change, FinalizerAdded)]
+    managers = {entry.change.manager for entry in held if isinstance(entry.change, FinalizerAdded)}
+    return requester.agent in managers or any(
+        entry.actor and entry.actor.user == requester.user for entry in made + held
+    )
+
+
 def is_routine(kind: Kind, state: State, requester: Actor | None) -> bool:
     """What a rollout or a finished Job removes. It is asked only of a deletion that nothing took along."""
     if requester is not None:
-        return requester.is_machinery and kind.key in _CHURNING | _TIDIED and bool(requester.controller or state.owners)
-    return kind.key in _CHURNING and any(owner.controller for owner in state.owners)
+        return (
+            requester.is_machinery
+            and kind.key in _CHURNING | _TIDIED
+            and (requester.is_kubernetes or bool(state.owners))
+        )
+    return kind.key in _TIDIED or (kind.key in _CHURNING and any(owner.controller for owner in state.owners))
 
 
 def _requested_at(item: Relative) -> float:

@@ -46,6 +46,7 @@ class Deletion(BaseModel):
     actor_inferred: bool
     requested_by: str | None = Field(description="Who sent the request itself, such as the garbage collector.")
     agent: str | None = Field(description="What that client called itself.")
+    ended_by: str | None = Field(description="Someone else, who cut its grace period short.")
     parent: str | None = Field(description="The id of the resource whose deletion took it along.")
     root: str | None = Field(description="The id of the one with which that began.")
     routine: bool
@@ -69,6 +70,7 @@ class Deletion(BaseModel):
             actor_inferred=bool(row.actor_inferred),
             requested_by=requester.user if requester else None,
             agent=(requester.agent or None) if requester else None,
+            ended_by=course.end.actor.user if course.end and course.end.actor else None,
             parent=str(row.parent_id) if row.parent_id else None,
             root=str(row.root_id) if row.root_id else None,
             routine=bool(row.routine),

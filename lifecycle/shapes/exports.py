@@ -19,8 +19,8 @@ Record = dict[str, Any]
 
 COLUMNS = [
     "record", "requested_at", "deleted_at", "seconds", "cluster", "group", "kind", "namespace", "name", "actor",
-    "acting_as", "actor_inferred", "requested_by", "forced", "finalizers", "routine", "times_are_known", "uid", "id",
-    "root", "note",
+    "acting_as", "actor_inferred", "requested_by", "ended_by", "forced", "finalizers", "routine", "times_are_known",
+    "uid", "id", "root", "note",
 ]  # fmt: skip
 # Where the separator is a semicolon, a spreadsheet starts a new cell at each one, quoted or not.
 _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[=+\-@＝＋－＠])""")

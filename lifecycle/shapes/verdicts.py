@@ -9,6 +9,13 @@ NO_LEAK = "Nothing in the record points to one. Limbo cannot see what lies outsi
 
 
 def who(item: Deletion) -> str:
+    end = item.course.end
+    if end and end.audit and end.actor:
+        return f"{_beginner(item)}; {'' if end.audit.is_certain else 'probably '}cut short by {end.actor}"
+    return _beginner(item)
+
+
+def _beginner(item: Deletion) -> str:
     request, row = item.course.request, item.resource
     if row.actor_inferred:
         sender = request.actor and (request.actor.controller or request.actor.user)

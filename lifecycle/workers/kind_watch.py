@@ -26,6 +26,7 @@ class KindWatch:
         self._home = client.target.home_namespace
         self._has_narrow_feed = False
         self._is_narrowing = False
+        self._unbroken: set[int] = set()  # feeds that have had no trouble since they caught up, but "not found"
 
     @property
     def healths(self) -> list[Health]:
@@ -77,11 +78,16 @@ class KindWatch:
         await self.stop()
         for feed, follower, _ in self._running.values():
             if follower.health.not_found:
-                census = Census(frozenset(), self._client.now(), "the kind is no longer served")
+                gap_reason = None if feed.id in self._unbroken else "the kind is no longer served"
+                census = Census(frozenset(), self._client.now(), gap_reason)
                 await self._writer.put(feed, Batch(census=census))
         await self._writer.call(partial(feeds.retire, feed.kind_id))
 
     async def _deliver(self, feed: OpenFeed, batch: Batch) -> None:
+        if batch.health and batch.health.state is FeedState.WATCHING:
+            self._unbroken.add(feed.id)
+        elif batch.health and batch.health.error and not batch.health.not_found:
+            self._unbroken.discard(feed.id)
         if self._can_narrow and not feed.scope.namespace:
             state = batch.health.state if batch.health else None
             # One object that cannot be converted fails every list that has it, and a single read is about one place.

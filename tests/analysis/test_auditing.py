@@ -13,7 +13,7 @@ from lifecycle.store.anomalies import acknowledge
 from lifecycle.store.models import Anomaly, AuditWrite, Cluster, Resource
 from lifecycle.store.search import namesakes
 from tests.support.audited import BOB, MANAGER, OPERATOR, SWEEPER, Audited, api, event
-from tests.support.clusters import SECRET, Recorded, held
+from tests.support.clusters import SECRET, SERVICE, Recorded, held
 from tests.support.recording import Worker, anomalies_of, entries_of, resource_of
 from tests.support.story import CLEANUP, NAMESPACE, POD, START, WIDGET
 
@@ -232,6 +232,7 @@ SCRIPTED = {"user": "system:serviceaccount:operators:shell", "query": "fieldMana
         (OPERATOR, BOB, True),
         (OPERATOR, {"user": "bob", "query": "fieldManager=kubectl-edit"}, True),
         (OPERATOR, BOB | {"user": "system:admin"}, True),
+        (OPERATOR, {"user": "system:admin", "agent": "k9s/v0.50"}, True),
         (OPERATOR, SCRIPTED, True),
         (OPERATOR, {"user": "bob", "agent": "python-requests/2"}, True),
         (OPERATOR, BOB | {"impersonatedUser": {"username": OPERATOR["user"]}}, True),
@@ -349,3 +350,41 @@ def test_an_earlier_namesake_from_the_log_does_not_hide_the_object_that_is_there
     earlier = Resource.objects.get(uid=None)
     assert namesakes(resource_of(login)) == (earlier, None)
     assert cluster.root(told).cause == "unknown"
+
+
+@levels
+@pytest.mark.parametrize("is_logged", [True, False])
+def test_an_apply_is_not_blamed_for_a_release_through_status(is_logged, has_bodies):
+    told = Audited(SERVICE).held().held("example.test/second").deleted().released(subresource="status", **OPERATOR)
+    told.log[-1:] *= is_logged
+    told.wait(0.1).write().logged("patch", {"kind": "Service"}, user="bob", query="fieldManager=kubectl&force=false")
+    recorded(told, has_bodies=has_bodies)
+    assert (removers(told)[0], rules_of(told)) == ((OPERATOR["user"] if is_logged else None, False), [])
+
+
+@levels
+def test_a_second_delete_that_drops_foreground_deletion_is_no_forcing_and_clears_a_bystander(has_bodies):
+    told = Audited(metadata={"finalizers": ["foregroundDeletion"]}).deleted().wait(9).touched(**BOB | {"user": "carol"})
+    recorded(told.released("foregroundDeletion", "delete", user="bob"), has_bodies=has_bodies)
+    assert (removers(told), rules_of(told)) == ([("bob" if has_bodies else None, False)], [])
+
+
+def test_a_possible_dry_run_loses_its_certainty_to_a_rival_or_a_gap():
+    rivalled, unseen = Audited(name="a").held().dry_run(user="mallory").deleted(**OPERATOR), Audited(name="b")
+    worker = Worker().watch(rivalled, unseen)
+    worker.relist(START + 900, rivalled)
+    worker.audit(*rivalled.told(False), *unseen.wait(100).dry_run(user="mallory").told(False))
+    assert (rivalled.deletion["actor"], unseen.deletion["actor_inferred"]) == (None, True)
+
+
+def test_a_request_by_name_beats_a_sweep_whose_selector_cannot_be_read():
+    told = Audited().held().deleted()
+    sweep = event("deletecollection", told.now - 0.015, name="", query="labelSelector=t+in+(z)", **OPERATOR)
+    Worker().watch(told).audit(sweep, *told.told(False))
+    assert (told.deletion["actor"], told.deletion["actor_inferred"]) == ("alice", False)
+
+
+def test_whoever_cuts_a_grace_period_short_is_named_too():
+    pod = Audited(POD).deleted(grace=30).wait(10).gone().logged("delete", {"gracePeriodSeconds": 0}, user="bob")
+    recorded(pod)
+    assert (pod.deletion["actor"], pod.deletion["ended_by"]) == ("alice", "bob")

@@ -11,7 +11,7 @@ import yaml
 from lifecycle.domain.kinds import Kind
 from lifecycle.store.models import AuditWrite, Resource
 from tests.support.audited import BOB, COLLECTOR, OPERATOR, SWEEPER, Audited, api, event, lines, without_bodies
-from tests.support.clusters import GADGET, owner
+from tests.support.clusters import GADGET, SERVICE, owner
 from tests.support.saved_files import error_line, imported, listed, shown
 from tests.support.story import CLEANUP, NAMESPACE, POD, START
 
@@ -206,3 +206,21 @@ def test_a_kind_that_was_guessed_from_its_plural_takes_its_real_name(tmp_path):
     assert [item["kind"] for item in api("resources")] == ["Backuppolicy"]
     imported(tmp_path, json.dumps(told.last))
     assert [(item["resource"]["kind"], item["actor"]) for item in api("deletions")] == [("BackupPolicy", "alice")]
+
+
+@pytest.mark.parametrize("is_logged", [True, False])
+def test_a_release_through_status_is_read_and_an_apply_after_it_is_not_blamed(is_logged, tmp_path):
+    told = Audited(SERVICE).held().held("example.test/second").deleted().released(subresource="status", **OPERATOR)
+    told.log[-1:] *= is_logged
+    imported(
+        tmp_path,
+        lines(*told.wait(4).logged("patch", {"kind": "Service"}, user="bob", query="fieldManager=kubectl").log),
+    )
+    assert api("deletions")[0]["finalizers"][0]["removed_by"] == (OPERATOR["user"] if is_logged else None)
+    assert api("anomalies") == []
+
+
+@pytest.mark.parametrize(("later", "told"), [(5, (None, False)), (9000, ("mallory", True))])
+def test_a_request_that_may_be_a_dry_run_is_doubted_when_someone_else_asks_too(later, told, tmp_path):
+    imported(tmp_path, lines(*Audited().held().dry_run(user="mallory").wait(later).deleted().told(False)))
+    assert [(item["actor"], item["actor_inferred"]) for item in api("deletions")] == [told]

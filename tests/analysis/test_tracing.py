@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from lifecycle.domain.kinds import Kind
-from tests.support.audited import BOB, COLLECTOR, MANAGER, SWEEPER, Audited, api
+from tests.support.audited import BOB, COLLECTOR, MANAGER, OPERATOR, SWEEPER, Audited, api
 from tests.support.clusters import CRD, DEPLOYMENT, GADGET, owner
 from tests.support.recording import Worker, resource_of
 from tests.support.story import CLEANUP, NAMESPACE, POD, START
@@ -164,3 +164,11 @@ def test_a_forced_namespace_names_what_it_stranded():
     assert "bob removed finalizer kubernetes (kubectl, finalize)" in forced
     assert "whatever is still in it stays stored" in forced
     assert stranded == "Widget shop/orders was not seen to go with it, and may be stranded."
+
+
+def test_the_owners_operator_carries_a_deletion_on_and_a_stranger_does_not():
+    boss, janitor = Audited(name="boss").held().wait(5).deleted(), "system:serviceaccount:ci:janitor"
+    cleaned = child(GADGET, "cleaned", boss).wait(9).deleted(**OPERATOR)
+    swept = child(GADGET, "swept", boss).wait(9).deleted(user=janitor, agent="janitor/1")
+    traced(boss, cleaned, swept)
+    assert [lineage(told)[:2] for told in (cleaned, swept)] == [("alice", True), (janitor, False)]

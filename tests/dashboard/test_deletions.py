@@ -168,3 +168,4 @@ def test_a_finalizer_shows_its_controller_its_holds_and_what_went_wrong(client):
     assert "is scaled to zero" in page
     assert "9 under 10s; 11 under 1m; 1 under 10m;" in page
     assert api("finalizers", q="other") == []
+    assert client.get("/deletions").text.count("may have leaked") == 1

@@ -35,6 +35,7 @@ def test_a_kind_installed_after_start_has_its_objects_whole_life_recorded(
     limbo.resource(stays, state="deleted")
     things.definition.delete()
     eventually(lambda: things.kind not in limbo.kinds())
+    assert things.kind not in [gap["kind"] for gap in limbo.items("clusters/sandbox/gaps")]
 
     timeline = limbo.timeline(flips)
     expected = [

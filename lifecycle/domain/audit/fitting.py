@@ -67,12 +67,15 @@ class Fit:
         exact = [write for write in fitting if stated and write.overlaps(stated, stated + 1)]
         named = [write for write in fitting if write.uid and not write.may_be_dry and _is_first(write)]
         step.fitting = fitting = named or exact or fitting
+        fitting = [write for write in fitting if write.selects(self._state.labels)] or fitting
         if not stated:  # it went at once, so a request that names it found it still there
             fitting = [write for write in fitting if not write.is_nameless][-1:] or fitting[:1]
         if not fitting or _is_rivalled(fitting, step.entry):
             return None
         write = fitting[0]
-        self._give(step.entry, write.attribution(is_certain=not write.is_nameless), write.at)
+        is_confirmed = (stated or step.entry.time_is_known) and write.overlaps(step.earliest, step.latest)
+        is_certain = not write.is_nameless and bool(is_confirmed or not write.is_doubtful)
+        self._give(step.entry, write.attribution(is_certain=is_certain), write.at)
         return write
 
     def _may_request(self, step: _Step, write: Write) -> bool:
@@ -119,12 +122,12 @@ class Fit:
 
     def _may_edit(self, step: _Step, write: Write, is_deleting: bool) -> bool:
         change = step.entry.change
-        if write.verb not in EDITS:
-            return False
-        if not isinstance(change, entries.FinalizerRemoved):
-            assert isinstance(change, entries.FinalizerAdded | entries.SpecChanged)
-            if change.manager not in (None, write.actor.manager or write.actor.agent):
+        assert isinstance(change, _EDITED)
+        if isinstance(change, entries.FinalizerRemoved):
+            if not write.may_remove(change.finalizer, change.manager):
                 return False
+        elif write.verb not in EDITS or change.manager not in (None, write.actor.manager or write.actor.agent):
+            return False
         if isinstance(change, entries.SpecChanged):
             return write.overlaps(step.earliest, step.latest)
         is_in_spec = self._kind.is_namespace and change.finalizer == "kubernetes"
@@ -137,7 +140,7 @@ class Fit:
         return write.overlaps(-inf if is_dated else step.earliest, step.latest)
 
     def _end(self, request: Write | None) -> None:
-        """Whoever let it go is named for that, and did not delete it."""
+        """Whoever let it go did not delete it. Someone who cut its grace period short did."""
         if (step := self._step(entries.Deleted)) is None:
             return
         together = [entry for entry in self.attributed.values() if entry.observed_at == step.entry.observed_at]
@@ -151,7 +154,12 @@ class Fit:
         elif not step.entry.late:
             last = [w for w in self._writes if w.verb in DELETES and w.overlaps(step.earliest, step.latest)][-1:]
             for write in (write for write in last if write is request or not write.is_nameless):
-                self._give(step.entry, Attribution(), write.at)
+                is_anothers = request and write.actor.user != request.actor.user and not write.actor.is_machinery
+                self._give(
+                    step.entry,
+                    write.attribution(is_certain=bool(write.shown)) if is_anothers else Attribution(),
+                    write.at,
+                )
 
 
 def _steps(timeline: Sequence[Entry], state: State) -> list[_Step]:
@@ -188,8 +196,8 @@ def _is_first(write: Write) -> bool:
 def _is_rivalled(fitting: Sequence[Write], entry: Entry) -> bool:
     """The first request began the deletion, unless it was a dry run that the log does not show as one."""
     first, *others = fitting
-    rivals = [write for write in others if write.actor.user != first.actor.user and not write.actor.is_machinery]
-    return first.may_be_dry and first.actor.is_by_hand and any(write.at <= entry.observed_at for write in rivals)
+    rivals = [write for write in others if write.actor.user != first.actor.user and not write.actor.is_kubernetes]
+    return first.is_doubtful and any(write.at <= entry.observed_at for write in rivals)
 
 
 def _in_order(steps: Sequence[_Step]) -> list[list[Write]]:

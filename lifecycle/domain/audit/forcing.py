@@ -15,7 +15,7 @@ def forcings(state: State, timeline: Iterable[Entry], writes: Sequence[Write], n
         return ()
     noticed = {item.seq: item.noticed_at for item in state.forced}
     before = [write.actor for write in writes if write.at < state.deletion.requested_at and not write.is_nameless]
-    reporters = {write.actor for write in writes if write.verb is Verb.STATUS}
+    reporters = {write.actor for write in writes if write.verb is Verb.STATUS and not write.actor.is_by_hand}
     named: dict[str, Actor] = {}
     found = []
     for entry in timeline:
@@ -25,7 +25,7 @@ def forcings(state: State, timeline: Iterable[Entry], writes: Sequence[Write], n
         if actor and entry.audit and isinstance(change, FinalizerRemoved) and entry.seq > state.deletion.seq:
             adders = {other for other in before if change.manager == (other.manager or other.agent)}
             adders |= {named[change.finalizer]} if change.finalizer in named else set()
-            if _is_forced(change, actor, adders, reporters):
+            if entry.audit.how != Verb.DELETE and _is_forced(change, actor, adders, reporters):
                 noticed_at = noticed.get(entry.seq, max(now, entry.at))
                 found.append(Forcing(change.finalizer, entry.seq, entry.at, noticed_at, entry.audit.is_certain))
     return tuple(found)
@@ -36,7 +36,7 @@ def _is_forced(removal: FinalizerRemoved, actor: Actor, adders: set[Actor], repo
         # Some operators are scripts around kubectl.
         is_its_own = actor in adders or (not adders and removal.manager == actor.manager != "")
         return not (actor.is_service_account and is_its_own)
-    if actor.is_system:
+    if actor.is_machinery:
         return False
     if not is_controllers(removal.finalizer):  # Kubernetes' own, whoever made the object
         return True

@@ -11,6 +11,7 @@ from lifecycle.domain import text
 from lifecycle.domain.actors import CONTROLLER_MANAGER, Actor
 from lifecycle.domain.audit.writes import DELETES, EDITS, Heard, Place, Shown, Verb, Write
 from lifecycle.domain.captures import horizon
+from lifecycle.domain.kinds import is_custom_group
 from lifecycle.domain.reports import key_of
 from lifecycle.domain.snapshots import Owner, listed_in, under
 from lifecycle.domain.times import parse_time
@@ -25,6 +26,7 @@ _VERBS = {
 _NOT_OBJECTS = ("authentication.k8s.io", "authorization.k8s.io", "events.k8s.io")
 # These commands cannot remove a finalizer, and at Metadata level only their name says so.
 _HARMLESS = re.compile(r"kubectl-(?:annotate|label|scale|set|rollout|taint|cordon|drain|autoscale|expose)")
+_RELEASED_BY_STATUS = (("", "services"), ("apiextensions.k8s.io", "customresourcedefinitions"))
 _EQUALITIES = re.compile(r"[\w./-]+=[\w.-]*(?:,[\w./-]+=[\w.-]*)*")
 _DEFAULT_GRACE = 30
 
@@ -65,7 +67,7 @@ def writes_in(event: dict[str, Any]) -> list[Heard]:
         return []
     verb = Verb.CREATE if code == 201 and verb in EDITS else verb  # an apply
     place, actor = _place(about, response), _actor(event, query)
-    if not _is_wanted(verb, place, actor):
+    if not _is_wanted(verb, place, actor, response):
         return []
     identity, at = text.word(event.get("auditID")), _time_of(event)
     if not identity or not actor.user or at is None:
@@ -73,6 +75,8 @@ def writes_in(event: dict[str, Any]) -> list[Heard]:
         raise MalformedEventError(f"it has no {lacking}")
     took = round(max((parse_time(event.get("stageTimestamp")) or at) - at, 0.0), 6)
     write = Write(verb, actor, at, took, may_be_dry=verb in DELETES and not isinstance(request, dict))
+    if verb is Verb.PATCH and ("force" in query or _is_manifest(request)):
+        write = replace(write, is_apply=True)
     if verb is Verb.DELETE_COLLECTION:
         found = _of_collection(place, write, response, query)
     else:
@@ -97,13 +101,16 @@ def _actor(event: dict[str, Any], query: dict[str, str]) -> Actor:
     return Actor(user, "" if acting_as == user else acting_as, agent, text.word(query.get("fieldManager")), controller)
 
 
-def _is_wanted(verb: Verb, place: Place, actor: Actor) -> bool:
+def _is_wanted(verb: Verb, place: Place, actor: Actor, response: dict[str, Any]) -> bool:
     if not place.plural or place.group in _NOT_OBJECTS or place[:2] == ("", "events"):
         return False
     if place[:2] == ("coordination.k8s.io", "leases") and verb in EDITS and actor.is_machinery:
         return False
-    if verb is Verb.STATUS:  # kept only to know a controller that runs under a person's name
-        return not actor.is_system and not actor.is_by_hand
+    if verb is Verb.STATUS:
+        # Kept to know a controller that runs under a person's name, and where it may have released the object.
+        is_deleting = bool(under(response, "metadata").get("deletionTimestamp"))
+        may_release = place[:2] in _RELEASED_BY_STATUS or (is_deleting and not is_custom_group(place.group))
+        return may_release or not (actor.is_system or actor.is_by_hand)
     return bool(place.name) or verb is Verb.DELETE_COLLECTION
 
 
@@ -115,12 +122,12 @@ def _of_one(place: Place, write: Write, event: dict[str, Any]) -> Write:
     told = under(body, "metadata").get("uid") or details.get("uid") or under(event, "objectRef").get("uid")
     # A manifest may carry the UID of the object that it was saved from.
     uid = "" if write.verb is Verb.CREATE and body is not response else text.word(told)
-    shown = _shown(place, body) if under(body, "metadata") and write.verb is not Verb.STATUS else None
+    shown = _shown(place, body) if under(body, "metadata") else None
     return replace(
         write,
         uid=uid,
         shown=shown,
-        edits_finalizers=_edits_finalizers(write, request) if write.verb in EDITS else None,
+        edits_finalizers=_edits_finalizers(place, write, request) if write.verb in (*EDITS, Verb.STATUS) else None,
         is_gone=write.verb is Verb.DELETE and bool(details.get("uid")),
     )
 
@@ -169,8 +176,12 @@ def _owner(item: dict[str, Any]) -> Owner:
     return Owner(version, kind, name, uid, item.get("controller") is True, item.get("blockOwnerDeletion") is True)
 
 
-def _edits_finalizers(write: Write, request: Any) -> bool | None:
-    if _HARMLESS.fullmatch(write.actor.manager):
+def _is_manifest(request: Any) -> bool:
+    return "kind" in under(request) and "finalizers" not in under(request, "metadata")
+
+
+def _edits_finalizers(place: Place, write: Write, request: Any) -> bool | None:
+    if _HARMLESS.fullmatch(write.actor.manager) or (write.verb is Verb.STATUS and is_custom_group(place.group)):
         return False
     if write.verb is not Verb.PATCH or not request:
         return None
@@ -182,5 +193,4 @@ def _edits_finalizers(write: Write, request: Any) -> bool | None:
         return None if {"", "/metadata"} & {*paths} else False
     if any(str(key).rpartition("/")[2] == "finalizers" for key in under(request, "metadata")):
         return True
-    # An apply removes what it leaves out.
-    return False if isinstance(request, dict) and "kind" not in request else None
+    return None if write.is_apply or not isinstance(request, dict) else False  # an apply removes what it leaves out

@@ -1,6 +1,6 @@
 """Tells from its audited writes what happened to an object that Limbo did not see."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -14,17 +14,20 @@ from lifecycle.domain.state import Deletion, Finalizer, State
 from lifecycle.domain.transitions import Step, end, release
 
 _IN_SPEC = "kubernetes"
+_SECOND_TRY = 600.0
 
 
 class Retelling:
     """Of one object. `state` is passed to each step, as logs may add to it in between."""
 
-    def __init__(self, kind: Kind, *, knows_finalizers: bool = False) -> None:
+    def __init__(self, kind: Kind, writes: Sequence[Write], *, knows_finalizers: bool = False) -> None:
         self._kind = kind
+        self._deletes = [write for write in writes if write.verb in DELETES and not write.actor.is_kubernetes]
         self._knows_finalizers = knows_finalizers
 
     def after(self, state: State, write: Write) -> Step | None:
-        if state.deleted_at or write.verb is Verb.STATUS or (write.is_nameless and not self._takes(state, write)):
+        is_silent = write.verb is Verb.STATUS and not (write.shown and write.shown.requested_at)
+        if state.deleted_at or is_silent or (write.is_nameless and not self._takes(state, write)):
             return None
         journal = _journal(state, write.at)
         shown, is_new = write.shown, state.created_at is None and not state.seq
@@ -42,17 +45,28 @@ class Retelling:
         by = write.attribution(is_certain=bool(shown) or write.verb is Verb.CREATE) if is_its_doing else None
         names = self._finalizers(state, write)
         state = _with_added(state, names, journal, by)
-        state = _with_request(state, write, journal)
+        state = _with_request(state, write, journal, self._requester(write))
         if removed := {name: held for name, held in state.finalizers.items() if name not in names}:
             start = len(journal.entries)
             kept = {name: held for name, held in state.finalizers.items() if name in names}
             state = release(replace(state, finalizers=kept), removed, journal)
-            journal.entries[start:] = [_by(entry, by) for entry in journal.entries[start:]]
+            remover = write.attribution(is_certain=bool(shown))
+            journal.entries[start:] = [
+                _by(entry, remover if self._knows_finalizers and write.may_remove(name, held.manager) else None)
+                for entry, (name, held) in zip(journal.entries[start:], removed.items(), strict=True)
+            ]
         if self._is_gone(state, write):
             journal.inferred = not (shown or write.is_gone)
             state = end(state, journal)
         self._knows_finalizers |= shown is not None or self._kind.is_namespace
         return Step(replace(state, seq=journal.seq), journal.entries)
+
+    def _requester(self, write: Write) -> Attribution:
+        """Where someone else asked too, a request that may have been a dry run proves little."""
+        rivals = [other.at for other in self._deletes if other.actor.user != write.actor.user and other.at > write.at]
+        if write.is_doubtful and rivals:
+            return Attribution() if rivals[0] - write.at < _SECOND_TRY else write.attribution(is_certain=False)
+        return write.attribution(is_certain=not write.is_nameless)
 
     def _takes(self, state: State, write: Write) -> bool:
         labels = state.labels if self._knows_finalizers else None
@@ -102,20 +116,21 @@ def _add(journal: Journal, change: Change, attribution: Attribution | None) -> E
 
 def _with_added(state: State, names: Iterable[str], journal: Journal, by: Attribution | None) -> State:
     finalizers = dict(state.finalizers)
+    manager = (by.actor.manager or by.actor.agent or None) if by and by.actor else None
     for name in names:
         if name not in finalizers:
-            finalizers[name] = Finalizer(None, _add(journal, entries.FinalizerAdded(name, None), by).seq)
+            finalizers[name] = Finalizer(manager, _add(journal, entries.FinalizerAdded(name, manager), by).seq)
     return replace(state, finalizers=finalizers)
 
 
-def _with_request(state: State, write: Write, journal: Journal) -> State:
+def _with_request(state: State, write: Write, journal: Journal, by: Attribution) -> State:
     shown = write.shown or Shown()
     if state.deletion or not (write.verb in DELETES or shown.requested_at):
         return state
     change, stated = entries.DeletionRequested(shown.grace), shown.requested_at
     if write.verb in DELETES and (not stated or (write.verb is Verb.DELETE and stated >= write.at - 1)):
         journal.inferred = write.is_nameless
-        request = _add(journal, change, write.attribution(is_certain=not write.is_nameless))
+        request = _add(journal, change, by)
         journal.inferred = False
     else:  # by a request that is not in the log
         request = journal.add(change)

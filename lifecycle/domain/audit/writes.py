@@ -59,6 +59,18 @@ class Write(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     may_be_dry: bool = False  # kubectl asks for a dry run of a deletion in the body, which was not logged
     selector: str | None = ""  # of a collection, where None is one that Limbo cannot apply
     is_nameless: bool = False
+    is_apply: bool = False  # it can remove only what its own field manager added
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.may_be_dry and self.actor.uses_kubectl
+
+    def may_remove(self, finalizer: str, manager: str | None) -> bool:
+        if self.verb is Verb.DELETE:  # with another propagation policy
+            return finalizer in ("foregroundDeletion", "orphan")
+        if self.is_apply and manager != self.actor.manager:
+            return False
+        return self.verb in (*EDITS, Verb.STATUS) and self.edits_finalizers is not False
 
     def overlaps(self, earliest: float, latest: float) -> bool:
         return self.at <= latest and self.at + self.took >= earliest
