@@ -16,6 +16,7 @@ from lifecycle.sandbox.control_plane import ControlPlane
 from lifecycle.sandbox.kubelet import Kubelet
 from lifecycle.sandbox.postgres import postgres
 from lifecycle.sandbox.proxy import FaultProxy
+from lifecycle.sandbox.redis import Redis
 from lifecycle.store import schema
 from tests.support.alerting import Alerter
 from tests.support.receiving import Sink
@@ -39,6 +40,12 @@ def pytest_collection_modifyitems(items):
 def postgres_url():
     with postgres() as url:
         yield url
+
+
+@pytest.fixture
+def redis_url():
+    with Redis() as redis:
+        yield redis.url
 
 
 def create_database(postgres_url, template="template1"):

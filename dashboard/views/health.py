@@ -1,6 +1,7 @@
 from django.db import DatabaseError
 from django.http import HttpRequest, HttpResponse
 
+from lifecycle.store import room
 from lifecycle.store.transactions import newest_change
 
 
@@ -11,6 +12,8 @@ def alive(request: HttpRequest) -> HttpResponse:
 def ready(request: HttpRequest) -> HttpResponse:
     try:
         newest_change()
+        if room.is_full():
+            return HttpResponse(f"{room.FULL}\n", content_type="text/plain", status=503)
     except DatabaseError:
         return HttpResponse("the store is not usable\n", content_type="text/plain", status=503)
     return alive(request)

@@ -14,6 +14,7 @@ from lifecycle.alerts.receivers import RECEIVERS
 from lifecycle.alerts.receivers.base import Receiver
 from lifecycle.alerts.settings import Alerting, Endpoint
 from lifecycle.alerts.transport import DeliveryError
+from lifecycle.store import counters
 from lifecycle.store.models import Alert, Delivery, Outlet
 from lifecycle.store.transactions import announce, writing
 
@@ -146,6 +147,9 @@ def _attempt(receiver: Receiver, delivery: Delivery) -> None:
     delivery.tries += 1
     with writing():
         delivery.save(update_fields=["state", "error", "attempts", "failures", "tries", "due_at", "ended_at"])
+        counters.add(
+            counters.DELIVERIES, {(delivery.receiver, "retried" if delivery.state == PENDING else delivery.state): 1}
+        )
         announce("alerts")
 
 

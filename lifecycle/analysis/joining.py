@@ -1,5 +1,6 @@
 """Joins what an audit log says of one name to the objects that have had it. An import and a watch share this."""
 
+import time
 from collections.abc import Mapping, Sequence
 from math import inf
 
@@ -96,7 +97,7 @@ def stand_ins(kind: Kind, place: Place, lives: Sequence[Life], rows: list[Resour
         if row:
             rows.remove(row)
         else:
-            fresh = {"snapshot": "{}", "stage": Stage.LIVE, "terms": ""}
+            fresh = {"snapshot": "{}", "stage": Stage.LIVE, "terms": "", "kept_from": time.time()}
             row = Resource.objects.create(kind=kind, uid=None, namespace=place.namespace, name=place.name, **fresh)
         resource = Tracked(row.id, "", place.namespace, place.name, None)
         resource.state = row.state

@@ -58,8 +58,8 @@ class Rebuilder:
         self._end = self._end or self._near
         if self._end < (cluster.captured_until or 0.0):  # a log's missing year has only now been learned
             object_names = object_names | captures.names(cluster)
-        cluster.captured_until = self._end
-        patiently(lambda: cluster.save(update_fields=["captured_until"]))
+        cluster.captured_until, cluster.kept_from = self._end, time.time()
+        patiently(lambda: cluster.save(update_fields=["captured_until", "kept_from"]))
 
         self._in_turns("building timelines", object_names, self._build)
         spoken_of = Report.objects.filter(cluster=cluster).values_list("name", flat=True).distinct()

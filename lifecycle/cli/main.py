@@ -8,22 +8,44 @@ import click
 
 from lifecycle import __version__
 from lifecycle.cli.alerts import alerts
+from lifecycle.cli.alive import alive
+from lifecycle.cli.backup import backup
+from lifecycle.cli.beat import beat
 from lifecycle.cli.check import check
 from lifecycle.cli.demo import demo
 from lifecycle.cli.export import export
 from lifecycle.cli.import_ import import_
 from lifecycle.cli.logs import logs
+from lifecycle.cli.migrate import migrate
 from lifecycle.cli.preflight import preflight
 from lifecycle.cli.serve import serve
 from lifecycle.cli.stuck import stuck
 from lifecycle.cli.timeline import timeline
 from lifecycle.cli.why import why
+from lifecycle.cli.worker import worker
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import one_line
 
 
 @click.group(
-    commands=[serve, demo, stuck, why, preflight, timeline, import_, export, logs, check, alerts],
+    commands=[
+        serve,
+        demo,
+        stuck,
+        why,
+        preflight,
+        timeline,
+        import_,
+        export,
+        logs,
+        check,
+        alerts,
+        backup,
+        migrate,
+        worker,
+        beat,
+        alive,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(__version__, prog_name="limbo")

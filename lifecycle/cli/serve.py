@@ -62,4 +62,5 @@ def serve(
         click.echo(one_line(f"Limbo is at {url} ({doing}; data in {folder.path})"))
 
     with suppress(KeyboardInterrupt), folder.serving(), server.listening(host, port) as listener:
-        server.serve(folder, listener, targets, planning.chosen_rules(config, stuck_after), announce, alerting)
+        rules = planning.chosen_rules(config, stuck_after)
+        server.serve(folder, listener, targets, rules, announce, alerting, config.retention.retention())

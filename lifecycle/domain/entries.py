@@ -98,10 +98,11 @@ class Deleted(Change, frozen=True, gc=False):
 
 
 class Gap(Change, frozen=True, gc=False):
-    """Limbo was not watching from `since` to the entry's own time."""
+    """Limbo was not watching from `since` to the entry's own time, or retention has removed what it saw."""
 
     type = "gap"
     since: str
+    trimmed: bool = False
 
 
 class ReconcileError(Change, frozen=True, gc=False):

@@ -37,6 +37,8 @@ def _change(entry: entries.Entry) -> str:
             return "deletion requested" + _aside(f"grace period {format_duration(grace)}" if grace else "")
         case entries.Gap():
             length = format_duration(entry.at - (parse_time(change.since) or entry.at))
+            if change.trimmed:
+                return f"gap: retention has removed the entries of the {length} before this"
             return f"gap: not watched for {length}, so steps may be missing"
         case entries.ReconcileError():
             return _error(change, entry.at)

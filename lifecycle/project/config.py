@@ -13,6 +13,7 @@ from lifecycle.domain.rules.base import Severity
 from lifecycle.domain.targets import MAX_LOG_PODS, check_cluster_name, check_namespace
 from lifecycle.project.alert_config import AlertsConfig
 from lifecycle.project.config_parts import Duration, Section, refuse_unknown
+from lifecycle.project.retention_config import RetentionConfig
 from lifecycle.sources import catalogue
 from lifecycle.sources.yaml_files import read_yaml
 
@@ -54,6 +55,7 @@ class Config(Section):
     rules: dict[str, RuleConfig] = {}
     catalogue: str | None = None
     alerts: AlertsConfig = AlertsConfig()
+    retention: RetentionConfig = RetentionConfig()
 
     @model_validator(mode="after")
     def _known_rules(self) -> Self:

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from lifecycle.alerts.settings import Alerting
 from lifecycle.domain.addresses import is_loopback
 from lifecycle.domain.errors import LimboError
+from lifecycle.domain.retention import Retention
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.domain.rules.base import RuleSettings
 from lifecycle.domain.targets import Target
@@ -45,6 +46,7 @@ def serve(
     rules: dict[str, RuleSettings],
     on_start: Callable[[str], None],
     alerting: Alerting | None = None,
+    retention: Retention | None = None,
 ) -> None:
     """Until Ctrl-C or SIGTERM. The caller holds the folder's lock."""
     start_django(folder)
@@ -63,7 +65,9 @@ def serve(
     url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
     alerting = alerting if alerting and targets else Alerting()  # with nothing watched there is no worker to send
     alerting = replace(alerting, base_url=alerting.base_url or url)
-    plan = Plan(f"{socket.gethostname()}:{folder.path}", targets, rules, alerting=alerting)
+    plan = Plan(
+        f"{socket.gethostname()}:{folder.path}", targets, rules, alerting=alerting, retention=retention or Retention()
+    )
     leases.prepare(plan.targets, plan.holder)  # before the first page, which must not believe the last run's states
     outbox.prepare(alerting)
     folder.note_address(url)
@@ -78,6 +82,6 @@ def serve(
         timeout_graceful_shutdown=1,
     )
     with ExitStack() as stack:
-        stack.enter_context(embedded_worker(plan) if targets else tracing(enabled_rules(rules)))
+        stack.enter_context(embedded_worker(plan) if targets else tracing(plan))
         on_start(url)
         uvicorn.Server(config).run([listener])

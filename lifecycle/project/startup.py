@@ -4,12 +4,14 @@ import django
 
 from lifecycle.domain.errors import LimboError
 from lifecycle.project.data_folder import DataFolder
+from lifecycle.project.logs import chosen_format
 
 
 def start_django(folder: DataFolder) -> None:
     """Through the environment, so that a child process finds the same store."""
     os.environ["LIMBO_DATA_DIR"] = str(folder.path)
     os.environ["DJANGO_SETTINGS_MODULE"] = "lifecycle.project.settings"
+    chosen_format()  # a wrong one stops the start
     django.setup()
 
 

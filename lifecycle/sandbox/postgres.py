@@ -5,7 +5,8 @@ import pwd
 import secrets
 import signal
 import tempfile
-from collections.abc import Iterator
+import time
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,13 @@ from lifecycle.sandbox.processes import Process, free_port
 @contextmanager
 def postgres() -> Iterator[str]:
     """Yields the server's URL, without a database."""
+    with restartable_postgres() as (url, _):
+        yield url
+
+
+@contextmanager
+def restartable_postgres() -> Iterator[tuple[str, Callable[[float], None]]]:
+    """Also yields what crashes it, and starts it again after some seconds."""
     binaries = programs.fetch(programs.POSTGRESQL)
     password, port = secrets.token_hex(16), free_port()
     url = f"postgresql://limbo:{password}@127.0.0.1:{port}"
@@ -35,12 +43,23 @@ def postgres() -> Iterator[str]:
         initdb = Process([binaries / "initdb", *flags, "--no-sync", "data"], folder / "initdb.log", **launch)
         initdb.wait_until(lambda: initdb.popen.wait() == 0)
         flags = [f"--port={port}", "--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--fsync=off"]
-        server = Process([binaries / "postgres", "-D", "data", *flags], folder / "postgres.log", **launch)
+        running: list[Process] = []
+
+        def restart(seconds: float) -> None:
+            stop()
+            time.sleep(seconds)
+            running.append(Process([binaries / "postgres", "-D", "data", *flags], folder / "postgres.log", **launch))
+            running[0].wait_until(lambda: _answers(url))
+
+        def stop() -> None:
+            while running:
+                running.pop().stop(signal.SIGQUIT)  # it takes its own children with it
+
         try:
-            server.wait_until(lambda: _answers(url))
-            yield url
+            restart(0)
+            yield url, restart
         finally:
-            server.stop(signal.SIGQUIT)  # it takes its own children with it
+            stop()
 
 
 def _answers(url: str) -> bool:

@@ -13,6 +13,7 @@ import platformdirs
 from lifecycle.domain.errors import LimboError
 
 CONTROL_PLANE = ("kubernetes-server=1.34.3", "kubernetes-client=1.34.3", "etcd=3.4.16")
+REDIS = ("redis-server>=7",)
 POSTGRESQL = ("postgresql=17",)
 
 
@@ -25,7 +26,7 @@ def cache_folder() -> Path:
 
 def fetch(packages: tuple[str, ...]) -> Path:
     """The folder that holds their programs."""
-    prefix = cache_folder() / "_".join(packages).replace("=", "-")
+    prefix = cache_folder() / "_".join(packages).replace(">", "").replace("=", "-")
     complete = prefix / ".complete"
     if complete.exists():
         return prefix / "bin"

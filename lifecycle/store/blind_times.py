@@ -68,6 +68,9 @@ def _gaps_of(
     cluster: Cluster, covered: ClusterCoverage | None, since: float | None, until: float | None
 ) -> Iterator[BlindTime]:
     """The gaps of different kinds that overlap are one."""
+    if cluster.trimmed_until and (since or 0) < cluster.trimmed_until:
+        said = f"Retention has removed deletions that had ended by {format_second(cluster.trimmed_until)}."
+        yield BlindTime(cluster.name, None, cluster.trimmed_until, said)
     gaps = Gap.objects.filter(kind__cluster=cluster, ended_at__gte=since or 0, started_at__lt=until or LATEST)
     start, end, kinds = 0.0, 0.0, dict[str, None]()
     for began, ended, kind in gaps.order_by("started_at").values_list("started_at", "ended_at", "kind__name"):

@@ -29,6 +29,7 @@ def _fingerprint(cluster: Cluster) -> Fingerprint:
 
 def _archive(cluster: Cluster, now: float) -> None:
     cluster.archived_from, cluster.name = cluster.name, f"{cluster.name}.archived-{cluster.id}"
+    cluster.kept_from = now
     cluster.save()
     Feed.objects.filter(kind__cluster=cluster).update(lease=None)
     Resource.objects.filter(kind__cluster=cluster, due_at__isnull=False).update(due_at=None)

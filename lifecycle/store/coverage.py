@@ -12,6 +12,7 @@ from lifecycle.domain.kinds import Scope
 from lifecycle.domain.observations import FeedState
 from lifecycle.domain.roles import refused_user, role_manifests
 from lifecycle.domain.state import Stage
+from lifecycle.store import room
 from lifecycle.store.leases import LIFETIME
 from lifecycle.store.models import Cluster, Feed, Kind, Lease, Resource
 from lifecycle.store.transactions import DatabaseNow
@@ -166,7 +167,11 @@ def complete_until(resource: Resource) -> float:
 
 def _believed_leases() -> list[Lease]:
     leases = Lease.objects.annotate(remaining=F("expires_at") - DatabaseNow())
-    return [_believable(lease, lease.remaining) for lease in leases]
+    believed = [_believable(lease, lease.remaining) for lease in leases]
+    if any(lease.error == NOT_WATCHED for lease in believed) and room.is_full():
+        for lease in (lease for lease in believed if lease.error == NOT_WATCHED):
+            lease.error = room.FULL
+    return believed
 
 
 def _believable(lease: Lease, remaining: float) -> Lease:

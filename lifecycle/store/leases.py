@@ -82,7 +82,9 @@ def extend(tenure: Tenure) -> None:
         Lease.objects.filter(id=tenure.lease_id, epoch=tenure.epoch).update(expires_at=DatabaseNow() + LIFETIME)
 
 
-def release(tenure: Tenure) -> None:
+def release(tenure: Tenure, *, hands_over: bool = False) -> None:
+    """One that is handed over shows as connecting, for as long as another worker may be about to take it."""
+    left = {"expires_at": DatabaseNow(), "link": Lease.Link.CONNECTING} if hands_over else {"expires_at": 0}
     with writing():
-        Lease.objects.filter(id=tenure.lease_id, epoch=tenure.epoch).update(expires_at=0)
+        Lease.objects.filter(id=tenure.lease_id, epoch=tenure.epoch).update(**left)
         announce(tenure.writer)

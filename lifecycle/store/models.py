@@ -35,6 +35,9 @@ class Cluster(models.Model):
     stated_end = models.FloatField(null=True, help_text="When the user says that the files were saved.")
     audited_from = models.FloatField(null=True, help_text="The oldest event of its audit log.")
     audited_until = models.FloatField(null=True)
+    kept_from = models.FloatField(null=True, help_text="When it was last imported into, or was archived.")
+    trimmed_until = models.FloatField(null=True, help_text="The end of the newest deletion that retention removed.")
+    predates_limits = models.BooleanField(null=True, help_text="It was recorded by a Limbo that had no retention.")
 
 
 class Lease(models.Model):
@@ -66,6 +69,24 @@ class Pulse(models.Model):
 
     writer = models.TextField(primary_key=True)
     count = models.BigIntegerField(default=0)
+
+
+class Process(models.Model):
+    """A worker or a beat of a team."""
+
+    name = models.TextField(primary_key=True)
+    role = models.TextField()
+    host = models.TextField()
+    watches = models.BooleanField()
+    trouble = models.TextField()
+    expires_at = models.FloatField(help_text="By the database's clock.")
+
+
+class Counter(models.Model):
+    pk = models.CompositePrimaryKey("name", "labels")
+    name = models.TextField()
+    labels = models.TextField()
+    value = models.FloatField()
 
 
 class Kind(models.Model):
@@ -128,6 +149,7 @@ class Resource(models.Model):
     deletion_requested_at = models.FloatField(null=True)
     deleted_at = models.FloatField(null=True)
     terms = models.TextField(help_text="Labels and finalizers, a line each: see `terms.py`.")
+    kept_from = models.FloatField(null=True, help_text="When an audit log first told of it.")
     # Of its deletion, as `analysis/tracing.py` finds them:
     untraced = models.SmallIntegerField(null=True, choices=Untraced)
     parent_id = models.BigIntegerField(null=True, help_text="The resource whose deletion took it along.")
@@ -195,10 +217,14 @@ class Hold(models.Model):
     seconds = models.FloatField()
     ended_at = models.FloatField()
     course = models.TextField()
+    is_counted = models.BooleanField(null=True, help_text="In the metrics.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["resource", "finalizer"], name="hold_identity")]
-        indexes = [models.Index(fields=["kind", "finalizer", "ended_at"], name="hold_latest")]
+        indexes = [
+            models.Index(fields=["kind", "finalizer", "ended_at"], name="hold_latest"),
+            models.Index(fields=["id"], name="hold_uncounted", condition=models.Q(is_counted=None)),
+        ]
 
 
 class Entry(models.Model):

@@ -18,10 +18,10 @@ from lifecycle.domain.snapshots import EventSnapshot
 from lifecycle.domain.specs import SpecHasher, SpecHashes
 from lifecycle.domain.state import State
 from lifecycle.domain.transitions import Comparer, Step, as_successor
-from lifecycle.store import event_ledger, feeds, hearsay, reports, rows
+from lifecycle.store import counters, event_ledger, feeds, hearsay, reports, rows
 from lifecycle.store.feeds import OpenFeed
 from lifecycle.store.histories import NOTES
-from lifecycle.store.models import Gap
+from lifecycle.store.models import Cluster, Gap
 from lifecycle.store.rows import Tracked
 from lifecycle.store.sql import chunks
 
@@ -138,6 +138,7 @@ class Recorder:
                 ended_at=census.at,
                 reason=census.gap_reason,
             )
+            counters.add(counters.GAPS, {(Cluster.objects.get(id=feed.cluster_id).name,): 1})
 
     def _record_events(self, feed: OpenFeed, observations: list[Observation]) -> None:
         events = [

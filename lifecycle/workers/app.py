@@ -7,13 +7,28 @@ from celery.beat import Scheduler
 
 WATCH_QUEUE = "watch"
 DEFAULT_QUEUE = "default"
+_MOST_WAITING = 100
 
 
 class RestingScheduler(Scheduler):
     """Celery's own spins through the last 10 ms before each task, which at our intervals is most of the idle CPU."""
 
+    producer: Any = None  # Celery's own would wait for ever for a Redis that is away
+
     def tick(self, *args: Any, **kwargs: Any) -> float:
         return max(super().tick(*args, **kwargs), 0.02)
+
+    def apply_entry(self, entry: Any, producer: Any = None) -> None:
+        """With no worker to take them, wake-ups must not pile up in Redis."""
+        from lifecycle.workers.complaints import complain
+
+        try:
+            self.producer = self.producer or self.app.amqp.Producer(self.app.connection_for_write())
+            if self.producer.channel.queue_declare(DEFAULT_QUEUE).message_count < _MOST_WAITING:
+                self.app.send_task(entry.task, producer=self.producer, **entry.options)
+        except Exception as error:  # of kombu or of redis
+            complain("Redis is not available", error)
+            self.producer = None
 
 
 app = Celery("limbo", include=["lifecycle.workers.tasks"], fixups=[])
@@ -32,6 +47,7 @@ app.conf.update(
         "sweep": {"task": "limbo.sweep", "schedule": 1.0, "options": {"expires": 1}},
         "trace": {"task": "limbo.trace", "schedule": 1.0, "options": {"expires": 1}},
         "diagnose": {"task": "limbo.diagnose", "schedule": 1.0, "options": {"expires": 1}},
+        "tidy": {"task": "limbo.tidy", "schedule": 5.0, "options": {"expires": 5}},
         "alert": {"task": "limbo.alert", "schedule": 0.5, "options": {"expires": 1}},
     },
 )

@@ -2,26 +2,32 @@
 
 import logging
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 from django.db import DatabaseError, InterfaceError, connection
 
 from lifecycle.analysis.catching_up import catch_up
+from lifecycle.analysis.housekeeping import Housekeeper
 from lifecycle.domain.errors import LimboError
-from lifecycle.domain.rules.base import Rule
+from lifecycle.domain.retention import UNLIMITED, Retention
+from lifecycle.domain.rules import enabled_rules
+from lifecycle.workers.plan import Plan
 
 logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def tracing(rules: Sequence[Rule]) -> Iterator[None]:
-    done = threading.Event()
+def tracing(plan: Plan) -> Iterator[None]:
+    done, rules, housekeeper = threading.Event(), enabled_rules(plan.rules), Housekeeper()
+    # Looking at an old record must not remove it.
+    retention = Retention(plan.retention.days or UNLIMITED, plan.retention.max_size or UNLIMITED)
 
     def keep_up() -> None:
         while not done.wait(0.5):
             try:
                 catch_up(rules)
+                housekeeper.run(retention)
             except (DatabaseError, InterfaceError, LimboError) as error:
                 logger.warning("the store is not available: %s", error)
                 connection.close()

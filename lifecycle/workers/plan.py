@@ -1,6 +1,7 @@
 import msgspec
 
 from lifecycle.alerts.settings import Alerting
+from lifecycle.domain.retention import Retention
 from lifecycle.domain.rules.base import RuleSettings
 from lifecycle.domain.targets import Target
 from lifecycle.sources.pace import Pace
@@ -14,3 +15,5 @@ class Plan(msgspec.Struct, frozen=True):
     rules: dict[str, RuleSettings] = {}
     pace: Pace = Pace()
     alerting: Alerting = Alerting()
+    retention: Retention = Retention()
+    is_shared: bool = False  # with other workers

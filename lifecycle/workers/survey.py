@@ -8,7 +8,7 @@ from lifecycle.analysis.attaching import attach
 from lifecycle.analysis.sweep import sweep
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import leases
-from lifecycle.workers.embedded import raise_open_file_limit
+from lifecycle.workers.open_files import raise_open_file_limit
 from lifecycle.workers.plan import Plan
 from lifecycle.workers.shard import Shard
 

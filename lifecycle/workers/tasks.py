@@ -1,75 +1,90 @@
 """The tasks. They find their `Plan` in the app's `limbo_plan` setting."""
 
-import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import uvloop
 from django.db import InterfaceError, OperationalError, connection
+from kombu.exceptions import KombuError
 
 from lifecycle.alerts import outbox, rounds
 from lifecycle.analysis import diagnosing
 from lifecycle.analysis import sweep as sweeping
 from lifecycle.analysis.attaching import attach
 from lifecycle.analysis.catching_up import catch_up
+from lifecycle.analysis.housekeeping import Housekeeper
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import leases
+from lifecycle.store.duties import duty
+from lifecycle.workers import shares
 from lifecycle.workers.app import app
+from lifecycle.workers.complaints import complain
 from lifecycle.workers.plan import Plan
 from lifecycle.workers.shard import Shard
 
-logger = logging.getLogger(__name__)
-
-# A thread cannot be killed, so watch tasks look at this.
 stopping = threading.Event()
-watching: set[leases.Tenure] = set()
-_diagnosing, _diagnoses = threading.Lock(), diagnosing.Rounds()
-_tracing = threading.Lock()
-_alerting, _alerts = threading.Lock(), rounds.Rounds()
+watching: dict[leases.Tenure, threading.Event] = {}  # a thread cannot be killed, so each looks at its event
+_taking = threading.Lock()
+_duties = {name: threading.Lock() for name in ("sweep", "trace", "diagnose", "alert", "tidy")}
+_diagnoses, _alerts, _housekeeper = diagnosing.Rounds(), rounds.Rounds(), Housekeeper()
 
 
 @app.task(name="limbo.dispatch")
 def dispatch() -> None:
     with _store():
         for cluster_name, shard in leases.vacant(_plan().targets):
-            watch.apply_async((cluster_name, shard), expires=leases.LIFETIME)
+            _offer(cluster_name, shard)
 
 
 @app.task(name="limbo.watch")
-def watch(cluster_name: str, shard: int) -> None:
+def watch(cluster_name: str, shard: int, passes: int = 0) -> None:
     plan = _plan()
     target = next((target for target in plan.targets if target.name == cluster_name), None)
     with _store():
-        if target is None or stopping.is_set() or not (tenure := leases.take(cluster_name, shard, plan.holder)):
-            return
-        watching.add(tenure)
+        with _taking:
+            if target is None or stopping.is_set():
+                return
+            if plan.is_shared and not shares.is_turn_of(plan.holder, passes):
+                if (cluster_name, shard) in leases.vacant([target]):
+                    _offer(cluster_name, shard, passes + 1)
+                return
+            if not (tenure := leases.take(cluster_name, shard, plan.holder)):
+                return
+            stop = watching[tenure] = threading.Event()
         try:
-            uvloop.run(Shard(plan, target, shard, tenure).watch(stopping))
+            uvloop.run(Shard(plan, target, shard, tenure).watch(stop))
         finally:
-            leases.release(tenure)
-            watching.discard(tenure)
+            try:
+                leases.release(tenure, hands_over=plan.is_shared)
+            finally:
+                del watching[tenure]
+
+
+def _offer(cluster_name: str, shard: int, passes: int = 0) -> None:
+    watch.apply_async((cluster_name, shard), {"passes": passes}, expires=leases.LIFETIME)
 
 
 @app.task(name="limbo.sweep")
 def sweep() -> None:
-    with _store():
-        rules = enabled_rules(_plan().rules)
-        attach(rules)  # first, since rules that waited for slower sources are about to be asked
-        sweeping.sweep(rules)
+    with _store(), _alone("sweep") as is_alone:
+        if is_alone:
+            rules = enabled_rules(_plan().rules)
+            attach(rules)  # first, since rules that waited for slower sources are about to be asked
+            sweeping.sweep(rules)
 
 
 @app.task(name="limbo.trace")
 def trace() -> None:
-    with _alone(_tracing) as is_alone, _store():
+    with _store(), _alone("trace") as is_alone:
         if is_alone:
             catch_up(enabled_rules(_plan().rules))
 
 
 @app.task(name="limbo.diagnose")
 def diagnose() -> None:
-    with _alone(_diagnosing) as is_alone, _store():
+    with _store(), _alone("diagnose") as is_alone:
         if is_alone:
             _diagnoses.run()
 
@@ -77,7 +92,7 @@ def diagnose() -> None:
 @app.task(name="limbo.alert")
 def alert() -> None:
     plan = _plan()
-    with _alone(_alerting) as is_alone, _store():
+    with _store(), _alone("alert") as is_alone:
         for receiver in _alerts.run(plan.alerting, [target.name for target in plan.targets]) if is_alone else ():
             deliver.apply_async((receiver,), expires=10)
 
@@ -90,15 +105,24 @@ def deliver(receiver: str) -> None:
                 outbox.deliver(endpoint)
 
 
-@contextmanager
-def _alone(lock: threading.Lock) -> Iterator[bool]:
-    """A long round must not be joined by the next."""
-    is_alone = lock.acquire(blocking=False)
-    try:
-        yield is_alone
-    finally:
+@app.task(name="limbo.tidy")
+def tidy() -> None:
+    with _store(), _alone("tidy") as is_alone:
         if is_alone:
-            lock.release()
+            _housekeeper.run(_plan().retention)
+
+
+@contextmanager
+def _alone(name: str) -> Iterator[bool]:
+    """A long round must be joined neither by the next, nor by another worker's."""
+    if not _duties[name].acquire(blocking=False):
+        yield False
+        return
+    try:
+        with duty(name) if _plan().is_shared else nullcontext(True) as is_ours:
+            yield is_ours
+    finally:
+        _duties[name].release()
 
 
 def _plan() -> Plan:
@@ -112,5 +136,7 @@ def _store() -> Iterator[None]:
     try:
         yield
     except (OperationalError, InterfaceError, LimboError) as error:
-        logger.warning("the store is not available: %s", error)
+        complain("the store is not available", error)
         connection.close()
+    except KombuError as error:
+        complain("Redis is not available", error)

@@ -16,7 +16,7 @@ from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import coverage, leases
 from lifecycle.store.coverage import ClusterState
 from lifecycle.store.models import Feed, Lease
-from lifecycle.workers.embedded import raise_open_file_limit
+from lifecycle.workers.open_files import raise_open_file_limit
 from lifecycle.workers.plan import Plan
 from lifecycle.workers.shard import Shard
 

@@ -1,7 +1,6 @@
 """Commits what a shard's feeds deliver, in order, on a thread of its own, and keeps the lease alive."""
 
 import asyncio
-import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -19,8 +18,7 @@ from lifecycle.domain.specs import SpecHasher
 from lifecycle.store.feeds import OpenFeed
 from lifecycle.store.leases import LeaseLostError, Tenure, fenced
 from lifecycle.store.transactions import announce
-
-logger = logging.getLogger(__name__)
+from lifecycle.workers.complaints import complain
 
 T = TypeVar("T")
 News = list[tuple[OpenFeed, Batch]]
@@ -155,12 +153,9 @@ class Writer:
                 connection.close()
                 raise
 
-        complained = False
         while True:
             try:
                 return await asyncio.wrap_future(thread.submit(attempt))
             except (OperationalError, InterfaceError) as error:
-                if not complained:
-                    logger.error("cannot write to the store, so recording waits: %s", error)
-                complained = True
+                complain("cannot write to the store, so recording waits", error)
                 await asyncio.sleep(1)

@@ -2,7 +2,7 @@ import fcntl
 import os
 
 from lifecycle.sources.local_logs import Chunk, follow_pipe, follow_when_there
-from lifecycle.workers.embedded import raise_open_file_limit
+from lifecycle.workers.open_files import raise_open_file_limit
 
 
 def test_a_pipe_can_be_followed_beside_a_thousand_watches():

@@ -1,0 +1,66 @@
+"""Keeps the store within its age and its size, beside recording."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from math import inf
+
+from django.db import connection
+
+from lifecycle.domain.retention import Retention
+from lifecycle.store import counters, room
+from lifecycle.store.expiry import Expiry
+from lifecycle.store.models import Cluster
+from lifecycle.store.thinning import thin
+
+logger = logging.getLogger(__name__)
+
+_PAUSE = 0.02  # between transactions, for recording to have its turn
+_SLACK = 0.9  # of the size limit, so that it is not met again at once
+_YOUNGEST = 30.0  # late logs and audit events still look for these
+_ROW = 1500  # about what removing one frees, for a database that does not tell at once
+
+
+class Housekeeper:
+    def __init__(self) -> None:
+        self._aged_at = self._sized_at = -inf
+        self._has_warned = False
+
+    def run(self, retention: Retention) -> None:
+        counters.count_holds()
+        # Nothing that was recorded before there were limits is removed without the user's word.
+        seconds, most = retention.limits(has_defaults=not Cluster.objects.filter(predates_limits=True).exists())
+        if seconds != inf and time.monotonic() - self._aged_at >= min(seconds / 20, 600):
+            self._aged_at = time.monotonic()
+            for _ in _removals(time.time() - seconds, by_age=True):
+                time.sleep(_PAUSE)
+        if most != inf and time.monotonic() >= self._sized_at and (used := room.size()) > most:
+            self._shrink(used, most * _SLACK)
+
+    def _shrink(self, used: float, wanted: float) -> None:
+        is_exact = connection.vendor == "sqlite"
+        for removed in _removals(time.time() - _YOUNGEST, by_age=False):
+            used = room.size() if is_exact else used - removed * _ROW
+            if used <= wanted:
+                self._sized_at = time.monotonic() + (0 if is_exact else 60)
+                return
+            time.sleep(_PAUSE)
+        self._sized_at = time.monotonic() + 30
+        if not self._has_warned:
+            logger.warning("the store is over retention.max_size, and all that is left is in use or still open")
+        self._has_warned = True
+
+
+def _removals(before: float, *, by_age: bool) -> Iterator[int]:
+    """What matters least comes first."""
+    expiry = Expiry(before)
+    yield from _all(expiry.routine_deletions, expiry.leftovers)
+    yield from thin(before)
+    yield from _all(expiry.deletions, expiry.alerts, expiry.clusters, expiry.deletions_with_anomalies, expiry.anomalies)
+    if by_age:  # they are few, and what remains could not be read rightly without them
+        yield from _all(expiry.gaps)
+
+
+def _all(*steps: Callable[[], int]) -> Iterator[int]:
+    for step in steps:
+        yield from iter(step, 0)

@@ -1,0 +1,42 @@
+import click
+
+from lifecycle.cli import options
+
+EXAMPLES = """\b
+It needs LIMBO_DATABASE_URL and LIMBO_REDIS_URL, and `limbo beat` running. Examples:
+  limbo worker --config limbo.yaml
+  limbo worker --config limbo.yaml --queue watch
+"""
+
+
+@click.command(epilog=EXAMPLES)
+@click.option(
+    "-Q", "--queue", "queues", multiple=True, type=click.Choice(["watch", "default"]), help="Repeatable. Default: both."
+)
+@options.stuck_after
+@options.kubeconfig
+@options.contexts
+@options.namespaces
+@options.config
+def worker(
+    queues: tuple[str, ...],
+    stuck_after: float | None,
+    kubeconfig: str | None,
+    contexts: tuple[str, ...],
+    namespaces: tuple[str, ...],
+    config_file: str | None,
+) -> None:
+    """Watch a share of the clusters, judge and alert, for a team. Give every worker the same configuration."""
+    from lifecycle.project import planning
+    from lifecycle.project.broker import broker_url
+    from lifecycle.project.config import load_config
+    from lifecycle.project.team import join_team
+    from lifecycle.workers.plan import Plan
+
+    config, broker = load_config(config_file), broker_url()
+    targets = planning.chosen_targets(config, kubeconfig, contexts, namespaces)
+    rules, alerting = planning.chosen_rules(config, stuck_after), config.alerts.alerting()
+    plan = Plan(join_team(), targets, rules, alerting=alerting, retention=config.retention.retention(), is_shared=True)
+    from lifecycle.workers import team
+
+    team.work(plan, broker, queues)

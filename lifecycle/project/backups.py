@@ -1,0 +1,30 @@
+import os
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+from lifecycle.domain.errors import LimboError
+from lifecycle.project.data_folder import DataFolder
+
+
+def back_up(folder: DataFolder, copy: Path) -> None:
+    """The copy appears whole or not at all, and replaces nothing."""
+    if not folder.store.exists():
+        raise LimboError(f"nothing is recorded in {folder.path}")
+    if copy.exists():
+        raise LimboError(f"{copy} exists already; name a new file")
+    try:
+        with (
+            tempfile.TemporaryDirectory(dir=copy.parent, prefix=".limbo-backup-") as scratch,
+            closing(sqlite3.connect(f"{folder.store.as_uri()}?mode=ro", uri=True, timeout=30)) as store,
+        ):
+            draft = Path(scratch, "copy")
+            draft.touch(0o600)
+            # One read transaction, where the backup API would start again at each write.
+            store.execute("VACUUM INTO ?", [str(draft)])
+            with draft.open("rb") as written:
+                os.fsync(written.fileno())
+            draft.replace(copy)
+    except (OSError, sqlite3.Error) as error:
+        raise LimboError(f"cannot copy the store to {copy}: {getattr(error, 'strerror', None) or error}") from error

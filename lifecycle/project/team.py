@@ -1,0 +1,29 @@
+"""Starts a process of team mode."""
+
+import logging
+import os
+import secrets
+import socket
+
+from lifecycle.domain.errors import LimboError
+from lifecycle.project.data_folder import DataFolder
+from lifecycle.project.environment import secret
+from lifecycle.project.startup import start_django
+
+logger = logging.getLogger(__name__)
+
+
+def join_team() -> str:
+    """The name of this process, by which its database sessions are known too."""
+    if not secret("LIMBO_DATABASE_URL"):
+        raise LimboError("LIMBO_DATABASE_URL is not set; team mode needs PostgreSQL, and `limbo serve` needs nothing")
+    name = f"limbo {socket.gethostname()[:40]} {secrets.token_hex(4)}"
+    os.environ["PGAPPNAME"] = name
+    start_django(DataFolder())
+    from lifecycle.store import schema
+
+    if schema.is_behind():
+        raise LimboError("the store is not up to date; run `limbo migrate` first")
+    if not secret("LIMBO_SECRET_KEY"):
+        logger.warning("LIMBO_SECRET_KEY is not set; give every process the same one, or changed paths are lost")
+    return name

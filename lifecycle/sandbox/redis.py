@@ -1,0 +1,45 @@
+"""A throw-away Redis on loopback, which keeps nothing across a restart."""
+
+import secrets
+import tempfile
+from pathlib import Path
+from typing import Self
+
+import redis
+
+from lifecycle.sandbox import programs
+from lifecycle.sandbox.processes import Process, free_port
+
+
+class Redis:
+    def __init__(self) -> None:
+        self._password, self._port = secrets.token_hex(16), free_port()
+        self.url = f"redis://:{self._password}@127.0.0.1:{self._port}/0"
+
+    def __enter__(self) -> Self:
+        self._folder = tempfile.TemporaryDirectory(prefix="limbo-redis-")
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self._folder.cleanup()
+
+    def start(self) -> None:
+        flags = ["--bind", "127.0.0.1", "--port", self._port, "--requirepass", self._password, "--save", ""]
+        program, log = programs.fetch(programs.REDIS) / "redis-server", Path(self._folder.name, "redis.log")
+        self._server = Process([program, *flags], log, cwd=self._folder.name)
+        self._server.wait_until(self._answers)
+
+    def stop(self) -> None:
+        self._server.stop()
+
+    def client(self) -> redis.Redis:
+        return redis.Redis.from_url(self.url, retry=None)
+
+    def _answers(self) -> bool:
+        try:
+            with self.client() as client:
+                return bool(client.ping())
+        except redis.ConnectionError:
+            return False

@@ -1,0 +1,153 @@
+"""Removes old records, one small transaction a call. Each call returns how many it removed."""
+
+import time
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Exists, OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Coalesce, Greatest
+
+from lifecycle.store import models
+from lifecycle.store.models import Alert, Anomaly, AuditWrite, Cluster, Delivery, Incident, Member, Resource
+from lifecycle.store.sql import write
+from lifecycle.store.transactions import announce, writing
+
+BATCH = 200
+_EVENT_LIFE = 2 * 3600.0  # a cluster keeps an Event for an hour, and the ledger must outlast it to count it once
+
+
+class Expiry:
+    """Of what had ended by `before`. An open anomaly stays, with its resource and its incident's evidence."""
+
+    def __init__(self, before: float) -> None:
+        self._before = before
+
+    def routine_deletions(self) -> int:
+        return self._resources(self._gone().filter(routine=True, anomalies=None))
+
+    def deletions(self) -> int:
+        return self._resources(self._gone().filter(anomalies=None))
+
+    def deletions_with_anomalies(self) -> int:
+        return self._resources(self._gone())
+
+    def anomalies(self) -> int:
+        old = Anomaly.objects.filter(resolved_at__lt=self._before, resource__kind__cluster__captured_until=None)
+        # Judging a deleted object again would raise it anew.
+        return _some(old.filter(resource__deleted_at=None).exclude(id__in=_needed_anomalies().values("id")))
+
+    def leftovers(self) -> int:
+        """What matched nothing, or has served its purpose."""
+        before, watched = self._before, Q(cluster__captured_until=None)
+        named = Resource.objects.filter(name=OuterRef("name"), namespace=OuterRef("namespace"))
+        swept = Resource.objects.filter(
+            namespace=OuterRef("namespace"), deletion_requested_at__lt=OuterRef("at") + 3600
+        )
+        is_orphan = (~Q(name="") & ~Exists(named)) | (
+            Q(name="") & ~Exists(swept.filter(kind__plural=OuterRef("plural")))
+        )
+        return sum(
+            map(
+                _some,
+                [
+                    models.Event.objects.filter(watched, last_at__lt=min(before, time.time() - _EVENT_LIFE)),
+                    models.Report.objects.filter(watched, at__lt=before, due_at=None, resource=None),
+                    AuditWrite.objects.filter(watched, is_orphan, at__lt=before, due_at=None),
+                ],
+            )
+        )
+
+    def alerts(self) -> int:
+        before = self._before
+        # The last word on an open alert is repeated to receivers that forget.
+        ended = Delivery.objects.filter(ended_at__lt=before).exclude(state=Delivery.State.PENDING)
+        summing = Alert.objects.filter(summed_up_in=OuterRef("id"), resolved_at=None)
+        return sum(
+            map(
+                _some,
+                [
+                    ended.filter(Q(alert=None) | Q(alert__resolved_at__isnull=False)),
+                    Alert.objects.filter(~Exists(summing), resolved_at__lt=before, deliveries=None),
+                    models.Silence.objects.filter(ends_at__lt=before),
+                    Incident.objects.filter(~Exists(Anomaly.objects.filter(incident=OuterRef("key")))),
+                ],
+            )
+        )
+
+    def gaps(self) -> int:
+        return _some(models.Gap.objects.filter(ended_at__lt=self._before))
+
+    def clusters(self) -> int:
+        """An import or an archived cluster goes as a whole, a part at a time."""
+        heeded = Anomaly.objects.filter(resource__kind__cluster=OuterRef("id"), resolved_at=None, acknowledged_at=None)
+        closed = Cluster.objects.filter(Q(captured_until__isnull=False) | ~Q(archived_from=""))
+        cluster = closed.filter(~Exists(heeded), kept_from__lt=self._before).order_by("kept_from").first()
+        if cluster is None:
+            return 0
+        parts: list[QuerySet[Any]] = [
+            *(table.objects.filter(cluster=cluster) for table in (models.Report, models.Event, AuditWrite)),
+            *(table.objects.filter(kind__cluster=cluster) for table in (models.Capture, Resource)),
+            Cluster.objects.filter(id=cluster.id),
+        ]
+        return next(filter(None, map(_some, parts)), 0)
+
+    def _gone(self) -> QuerySet[Resource]:
+        before = self._before
+        is_over = Q(deleted_at__lt=before) | Q(uid=None)  # an audit log may not show an end
+        going_on = Resource.objects.filter(root_id=OuterRef("id"), deleted_at=None, uid__isnull=False)
+        return Resource.objects.filter(
+            is_over,
+            Q(kept_from=None) | Q(kept_from__lt=before),
+            ~Exists(_needed_anomalies(before).filter(resource=OuterRef("id"))),
+            ~Exists(going_on),
+            deletion_requested_at__lt=before,
+            untraced=None,
+            kind__cluster__captured_until=None,
+        ).exclude(id__in=self._cited)
+
+    @cached_property
+    def _cited(self) -> set[int]:
+        open_ones = Incident.objects.filter(key__in=Anomaly.objects.filter(resolved_at=None).values("incident"))
+        roots = [incident.described(is_open=True) for incident in open_ones]
+        return {id for root in roots for id in (root.resource.id, *(item.resource_id for item in root.evidence)) if id}
+
+    def _resources(self, resources: QuerySet[Resource]) -> int:
+        def with_their_writes(ids: list[int]) -> None:
+            columns = "kind__cluster_id", "kind__group", "kind__plural", "namespace", "name"
+            ended = Coalesce("deleted_at", "deletion_requested_at")
+            rows = list(Resource.objects.filter(id__in=ids).annotate(ended=ended).values_list(*columns, "ended"))
+            write(
+                "DELETE FROM limbo_auditwrite WHERE cluster_id + 0 = %s AND api_group = %s AND plural = %s"
+                " AND namespace = %s AND name = %s AND at <= %s",
+                rows,
+            )
+            for cluster_id in {row[0] for row in rows}:
+                newest = Value(max(row[-1] for row in rows if row[0] == cluster_id))
+                Cluster.objects.filter(id=cluster_id).update(
+                    trimmed_until=Greatest(Coalesce("trimmed_until", newest), newest)
+                )
+
+        return _some(resources.order_by("deletion_requested_at"), with_their_writes)
+
+
+def _needed_anomalies(since: float | None = None) -> QuerySet[Anomaly]:
+    """Open, resolved since then, or still to be told of."""
+    in_an_alert = Member.objects.filter(anomaly=OuterRef("id"), alert__resolved_at=None)
+    recent = Q(resolved_at__gte=since) if since else Q()
+    return Anomaly.objects.filter(Q(resolved_at=None) | Q(is_news=True) | Exists(in_an_alert) | recent)
+
+
+def _some(rows: QuerySet[Any], first: Callable[[list[Any]], None] = lambda keys: None) -> int:
+    """They are found outside the transaction, so that a long search holds up no recording."""
+    keys = list(rows.values_list("pk", flat=True)[:BATCH])
+    if not keys:
+        return 0
+    with writing():
+        # One that is being written is not over, and waiting for it could deadlock.
+        still = rows.filter(pk__in=keys).select_for_update(skip_locked=True, of=["self"])
+        keys = list(still.values_list("pk", flat=True))
+        first(keys)
+        rows.model.objects.filter(pk__in=keys).delete()
+        announce("retention")
+    return len(keys)
