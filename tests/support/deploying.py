@@ -1,0 +1,68 @@
+"""Helm and Compose themselves, kept from the user's own settings, cluster and Docker engine."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import yaml
+
+from lifecycle.sandbox import programs
+
+ROOT = Path(__file__).parents[2]
+CHART = ROOT / "deploy" / "helm" / "limbo"
+TOOLS = ("kubernetes-helm=4.2.0", "docker-compose=5.5.1")
+
+
+def tool(folder, program, *arguments, **env):
+    command = [str(word) for word in (programs.fetch(TOOLS) / program, *arguments)]
+    own = {"PATH": os.environ["PATH"], "HOME": str(folder), "DOCKER_HOST": f"unix://{folder}/no-engine"}
+    return subprocess.run(command, capture_output=True, text=True, env=own | env, cwd=folder, timeout=120)
+
+
+def succeeded(result):
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def helm(folder, *arguments, **values):
+    (folder / "values.json").write_text(json.dumps(values))
+    return tool(folder, "helm", *arguments, CHART, "--values", folder / "values.json")
+
+
+def rendered(folder, *arguments, **values):
+    """By kind and name."""
+    documents = yaml.safe_load_all(succeeded(helm(folder, "template", *arguments, "limbo", **values)))
+    return {(item["kind"], item["metadata"]["name"]): item for item in documents if item}
+
+
+class Release:
+    """The chart on a real API server, in a namespace that admits only Pods of the restricted standard."""
+
+    def __init__(self, plane, namespace, folder):
+        self.plane, self.namespace, self.folder = plane, namespace, folder
+        self.user = f"system:serviceaccount:{namespace}:limbo"
+        self._where = f"--kubeconfig={plane.kubeconfig}", f"--namespace={namespace}"
+        plane.kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
+
+    def install(self, **values):
+        """Or upgrades. Returns the notes."""
+        return succeeded(helm(self.folder, "upgrade", "--install", *self._where, "limbo", **values))
+
+    def uninstall(self):
+        succeeded(tool(self.folder, "helm", "uninstall", "--ignore-not-found", *self._where, "limbo"))
+
+    def get(self, *what):
+        return json.loads(self.plane.kubectl("-n", self.namespace, "get", *what, "-o", "json"))
+
+    def kubeconfig(self):
+        token = self.plane.kubectl("-n", self.namespace, "create", "token", "limbo").strip()
+        return self.plane.kubeconfig_for({"token": token}, namespace=self.namespace)
+
+    def may(self, verb, resource, group=""):
+        """As the API server's own authorizer sees it."""
+        resource, _, subresource = resource.partition("/")
+        asked = {"verb": verb, "group": group, "resource": resource, "subresource": subresource}
+        review = {"spec": {"user": self.user, "resourceAttributes": asked}}
+        answer = self.plane.admin.send("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", review)
+        return answer["status"]["allowed"]
