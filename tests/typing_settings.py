@@ -1,4 +1,4 @@
 """For mypy's Django plugin, which needs the apps but should not make a data folder."""
 
 SECRET_KEY = ""
-INSTALLED_APPS = ["lifecycle.store", "dashboard"]
+INSTALLED_APPS = ["lifecycle.store", "dashboard", "dashboard.access"]

@@ -1,11 +1,13 @@
 """The routes of receivers, deliveries and silences."""
 
-from typing import Literal
+from typing import Any, Literal
 
 from django.http import Http404, HttpRequest, HttpResponse
 from ninja import Query, Router
+from pydantic import ValidationInfo, model_validator
 
 from dashboard import paging
+from dashboard.access.callers import signed
 from dashboard.api.replies import Paged, WholeList, by_position, page, reply
 from lifecycle.alerts import outbox, silences
 from lifecycle.shapes import alerts
@@ -24,6 +26,15 @@ class DeliveryQuery(Paged):
 
 class SilenceQuery(Paged):
     state: Literal["active", "ended"] | None = None
+
+
+class NewSilence(alerts.NewSilence):
+    """With a login, the author is the user or token, and need not be given."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _signed(cls, given: Any, info: ValidationInfo) -> Any:
+        return signed(given, (info.context or {}).get("request")) if isinstance(given, dict) else given
 
 
 @router.get("/receivers", response={200: Page[alerts.Receiver], 400: Problem})
@@ -61,7 +72,7 @@ def list_silences(request: HttpRequest, query: Query[SilenceQuery]) -> HttpRespo
 
 
 @router.post("/silences", response={201: alerts.Silence, 400: Problem})
-def create_silence(request: HttpRequest, silence: alerts.NewSilence) -> HttpResponse:
+def create_silence(request: HttpRequest, silence: NewSilence) -> HttpResponse:
     return reply(
         alerts.Silence.of(silences.create(silence.match.match(), silence.end, silence.author, silence.reason)), 201
     )

@@ -9,6 +9,7 @@ from ninja.errors import HttpError
 from pydantic import BaseModel, Field
 
 from dashboard import paging
+from dashboard.access import policy
 from lifecycle.shapes.records import Page
 
 T = TypeVar("T")
@@ -43,7 +44,7 @@ def page(request: HttpRequest, query: Paged, found: paging.Slice[T], shape: Call
     if found.after is not None:
         parameters = request.GET.copy()
         parameters["after"] = str(found.after)
-        following = request.build_absolute_uri(f"{request.path}?{parameters.urlencode()}")
+        following = request.build_absolute_uri(f"{policy.current().origin}{request.path}?{parameters.urlencode()}")
     return reply(Page[Any](items=[shape(item) for item in found.items], next=following))
 
 

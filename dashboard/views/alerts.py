@@ -4,6 +4,7 @@ from django.views.decorators.http import require_POST
 from pydantic import ValidationError
 
 from dashboard import paging
+from dashboard.access.callers import signed
 from dashboard.views.filters import read_position
 from lifecycle.alerts import outbox, silences
 from lifecycle.domain.routes import PATTERN_FIELDS, UNREACHABLE
@@ -35,7 +36,7 @@ def new_silence(request: HttpRequest) -> HttpResponse:
     problems = []
     if request.method == "POST":
         try:
-            silence = alerts.NewSilence.model_validate(_silence_in(given))
+            silence = alerts.NewSilence.model_validate(signed(_silence_in(given), request))
         except ValidationError as error:
             problems = [
                 f"{''.join(f'{place}: ' for place in item['loc'][-1:])}{item['msg'].removeprefix('Value error, ')}"

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import click
 
 from lifecycle.cli import options
+from lifecycle.domain.addresses import is_loopback
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import one_line
 
@@ -36,6 +37,11 @@ def demo(replay: bool, host: str, port: int) -> None:
     from lifecycle.sandbox.control_plane import ControlPlane
     from lifecycle.sandbox.scenarios.demo import STUCK_AFTER
 
+    if not is_loopback(host):
+        raise LimboError(
+            f"refusing to listen on {host!r}: the demo has no login, so it serves only loopback addresses; "
+            "reach it from elsewhere with `ssh -L`"
+        )
     forget_shared_store()
     rules = planning.chosen_rules(Config(), STUCK_AFTER)
     with suppress(KeyboardInterrupt), server.listening(host, port) as listener, ExitStack() as stack:

@@ -21,6 +21,9 @@ from lifecycle.cli.preflight import preflight
 from lifecycle.cli.serve import serve
 from lifecycle.cli.stuck import stuck
 from lifecycle.cli.timeline import timeline
+from lifecycle.cli.token import token
+from lifecycle.cli.user import user
+from lifecycle.cli.web import web
 from lifecycle.cli.why import why
 from lifecycle.cli.worker import worker
 from lifecycle.domain.errors import LimboError
@@ -45,6 +48,9 @@ from lifecycle.domain.text import one_line
         worker,
         beat,
         alive,
+        web,
+        token,
+        user,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )

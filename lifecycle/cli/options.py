@@ -33,6 +33,12 @@ def _moment(written: str) -> float:
     return moment
 
 
+def _lifetime(written: str) -> float:
+    if not 0 < (seconds := parse_duration(written)) <= 3650 * 86400:
+        raise ValueError("it should be more than 0s, and at most 3650d")
+    return seconds
+
+
 def _zone(name: str) -> tzinfo | None:
     if name.lower() in ("utc", "local"):
         return UTC if name.lower() == "utc" else None
@@ -71,14 +77,17 @@ namespace = click.option(
 )
 data_dir = click.option("--data-dir", metavar="FOLDER", help="Where history is kept. Default: $LIMBO_DATA_DIR.")
 config = click.option("--config", "config_file", metavar="FILE", help="A YAML file. Default: $LIMBO_CONFIG.")
-server = click.option("--server", metavar="URL", help="Ask a running Limbo. Default: $LIMBO_SERVER.")
+server = click.option(
+    "--server", metavar="URL", help="Ask a running Limbo. Default: $LIMBO_SERVER. Sends $LIMBO_TOKEN."
+)
 output = click.option(
     "-o", "--output", type=click.Choice(["text", "json"]), default="text", help="JSON has the shapes of the API."
 )
 stuck_after = click.option(
     "--stuck-after", type=_Parsed("duration", parse_duration), help="When a deletion counts as stuck. Default: 5m."
 )
-host = click.option("--host", default="127.0.0.1", show_default=True, help="A loopback address.")
+expires = click.option("--expires", type=_Parsed("duration", _lifetime), help="Such as 90d. Default: never.")
+host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 port = click.option("--port", type=click.IntRange(0, 65535), default=8000, help="Default: 8000. 0 picks a free one.")
 
 

@@ -54,9 +54,27 @@ class Reader:
 class ServerReader(Reader):
     def __init__(self, url: str) -> None:
         self._url = (url if "://" in url else f"http://{url}").rstrip("/")
+        self._token = (secret("LIMBO_TOKEN") or "").strip()
+        if not (self._token.isascii() and self._token.isprintable()):
+            raise LimboError("LIMBO_TOKEN is not a token; it should be the one line that `limbo token create` printed")
 
     def __str__(self) -> str:
         return text.message(self._url)
+
+    def _parsed(self, status: int, chunks: Iterable[bytes]) -> Item:
+        if status == 401 and not self._token:
+            raise LimboError(
+                f"{self} needs a login (HTTP 401); set LIMBO_TOKEN or LIMBO_TOKEN_FILE to a token from "
+                "`limbo token create NAME --role viewer`"
+            )
+        if status not in (401, 403) or not self._token:
+            return super()._parsed(status, chunks)
+        try:
+            reason = text.message(json.loads(b"".join(chunks))["detail"])
+        except (ValueError, KeyError, TypeError):
+            reason = "The answer is not Limbo's, so a proxy in front of it may have refused."
+        verdict = "does not accept LIMBO_TOKEN" if status == 401 else "does not allow this with LIMBO_TOKEN"
+        raise LimboError(f"{self} {verdict} (HTTP {status}). {reason}")
 
     def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, Iterable[bytes]]:
         import urllib3
@@ -69,7 +87,8 @@ class ServerReader(Reader):
 
         try:
             url = f"{self._url}{path}?{urlencode(query)}"
-            reply = urllib3.request("GET", url, timeout=30, retries=False, preload_content=False)
+            headers = {"Authorization": f"Bearer {self._token}"} if self._token else None
+            reply = urllib3.request("GET", url, headers=headers, timeout=30, retries=False, preload_content=False)
         except urllib3.exceptions.HTTPError as error:
             reason = getattr(error.__cause__, "strerror", None) or text.message(str(error))
             raise LimboError(f"cannot reach Limbo at {self}: {reason}") from error

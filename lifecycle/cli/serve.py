@@ -3,6 +3,7 @@ from contextlib import suppress
 import click
 
 from lifecycle.cli import options
+from lifecycle.domain.addresses import is_loopback
 from lifecycle.domain.text import enumeration, one_line
 
 EXAMPLES = """\b
@@ -38,7 +39,10 @@ def serve(
     config_file: str | None,
     or_demo: bool,
 ) -> None:
-    """Record clusters and serve the dashboard."""
+    """Record clusters and serve the dashboard.
+
+    On any but a loopback address it needs a login; see `limbo user` and `limbo token`.
+    """
     from lifecycle.cli.demo import demo
     from lifecycle.project import planning, server
     from lifecycle.project.config import load_config
@@ -46,6 +50,7 @@ def serve(
     from lifecycle.sources.kubeconfig import NoKubeconfigError
 
     config = load_config(config_file)
+    access = config.access.policy(is_shared=not is_loopback(host))
     alerting = config.alerts.alerting()
     try:
         targets = [] if offline else planning.chosen_targets(config, kubeconfig, contexts, namespaces)
@@ -59,8 +64,9 @@ def serve(
 
     def announce(url: str) -> None:
         doing = f"watching {enumeration([target.name for target in targets], 5)}" if targets else "watching nothing"
-        click.echo(one_line(f"Limbo is at {url} ({doing}; data in {folder.path})"))
+        login = "; with a login" if access.needs_login else ""
+        click.echo(one_line(f"Limbo is at {url} ({doing}{login}; data in {folder.path})"))
 
     with suppress(KeyboardInterrupt), folder.serving(), server.listening(host, port) as listener:
         rules = planning.chosen_rules(config, stuck_after)
-        server.serve(folder, listener, targets, rules, announce, alerting, config.retention.retention())
+        server.serve(folder, listener, targets, rules, announce, alerting, config.retention.retention(), access=access)

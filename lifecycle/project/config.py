@@ -11,6 +11,7 @@ from lifecycle.domain.errors import LimboError
 from lifecycle.domain.rules import RULES
 from lifecycle.domain.rules.base import Severity
 from lifecycle.domain.targets import MAX_LOG_PODS, check_cluster_name, check_namespace
+from lifecycle.project.access_config import AccessConfig
 from lifecycle.project.alert_config import AlertsConfig
 from lifecycle.project.config_parts import Duration, Section, refuse_unknown
 from lifecycle.project.retention_config import RetentionConfig
@@ -54,6 +55,7 @@ class Config(Section):
     clusters: list[ClusterConfig] = []
     rules: dict[str, RuleConfig] = {}
     catalogue: str | None = None
+    access: AccessConfig = AccessConfig()
     alerts: AlertsConfig = AlertsConfig()
     retention: RetentionConfig = RetentionConfig()
 

@@ -5,11 +5,10 @@ import socket
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 
-import uvicorn
 from msgspec.structs import replace
 
+from dashboard.access.policy import Policy
 from lifecycle.alerts.settings import Alerting
-from lifecycle.domain.addresses import is_loopback
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.retention import Retention
 from lifecycle.domain.rules import enabled_rules
@@ -17,17 +16,13 @@ from lifecycle.domain.rules.base import RuleSettings
 from lifecycle.domain.targets import Target
 from lifecycle.project.data_folder import DataFolder
 from lifecycle.project.startup import start_django
+from lifecycle.project.web import url_of, web_server
 from lifecycle.workers.plan import Plan
 from lifecycle.workers.supervisor import embedded_worker
 
 
 @contextmanager
 def listening(host: str, port: int) -> Iterator[socket.socket]:
-    if not is_loopback(host):
-        raise LimboError(
-            f"refusing to listen on {host!r}: Limbo has no login, so it serves only loopback addresses; "
-            "reach it from elsewhere with `ssh -L` or `kubectl port-forward`"
-        )
     address = "127.0.0.1" if host.lower() == "localhost" else host.strip("[]")
     try:
         listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
@@ -47,12 +42,12 @@ def serve(
     on_start: Callable[[str], None],
     alerting: Alerting | None = None,
     retention: Retention | None = None,
+    access: Policy | None = None,
 ) -> None:
     """Until Ctrl-C or SIGTERM. The caller holds the folder's lock."""
     start_django(folder)
     from lifecycle.alerts import outbox
     from lifecycle.analysis.sweep import judge_imported
-    from lifecycle.project.asgi import application
     from lifecycle.store import leases, schema
     from lifecycle.store.models import Cluster
     from lifecycle.workers.offline import tracing
@@ -61,8 +56,7 @@ def serve(
         schema.migrate()
     if rules:  # otherwise an import keeps the thresholds that it was given
         judge_imported(enabled_rules(rules), Cluster.objects.all())
-    host, port = listener.getsockname()[:2]
-    url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+    url = url_of(listener)
     alerting = alerting if alerting and targets else Alerting()  # with nothing watched there is no worker to send
     alerting = replace(alerting, base_url=alerting.base_url or url)
     plan = Plan(
@@ -71,17 +65,8 @@ def serve(
     leases.prepare(plan.targets, plan.holder)  # before the first page, which must not believe the last run's states
     outbox.prepare(alerting)
     folder.note_address(url)
-    config = uvicorn.Config(
-        application,
-        lifespan="off",
-        log_config=None,
-        access_log=False,
-        proxy_headers=False,
-        server_header=False,
-        ws_max_size=1024,  # browsers only listen
-        timeout_graceful_shutdown=1,
-    )
+    server = web_server(access or Policy())
     with ExitStack() as stack:
         stack.enter_context(embedded_worker(plan) if targets else tracing(plan))
         on_start(url)
-        uvicorn.Server(config).run([listener])
+        server.run([listener])

@@ -13,13 +13,23 @@ DATABASES = {
 }
 
 DEBUG = False
-ALLOWED_HOSTS = ["*"]  # `dashboard.access` checks the host, and is stricter than this list could be
+ALLOWED_HOSTS = ["*"]  # `dashboard.access` checks the host; probes and Prometheus come by the Pod's address
 ROOT_URLCONF = "lifecycle.project.urls"
 ASGI_APPLICATION = "lifecycle.project.asgi.application"
-INSTALLED_APPS = ["servestatic", "django.contrib.staticfiles", "django_htmx", "lifecycle.store", "dashboard"]
+INSTALLED_APPS = [
+    "servestatic",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "lifecycle.store",
+    "dashboard",
+    "dashboard.access",
+]
 MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
-    "dashboard.access.guard",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "dashboard.access.front.front",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "dashboard.access.gate.Gate",
     "servestatic.middleware.ServeStaticMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
 ]
@@ -31,6 +41,22 @@ TEMPLATES = [
     }
 ]
 CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer"}}
+
+SESSION_ENGINE = "dashboard.access.sessions"
+SESSION_COOKIE_NAME = "limbo_session"
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True  # `dashboard.access.front` lifts it for plain http to localhost
+CSRF_FAILURE_VIEW = "dashboard.access.refusals.failed_csrf"
+SECURE_PROXY_SSL_HEADER = ("limbo.scheme", "https")  # set by `front`; no header of a client can have this key
+SECURE_HSTS_SECONDS = 365 * 86400
+SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+# `front` redirects the public address to https. SECURE_SSL_REDIRECT would also catch port-forwards and Prometheus.
+SILENCED_SYSTEM_CHECKS = ["security.W008"]
+_VALIDATORS = "django.contrib.auth.password_validation"
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": f"{_VALIDATORS}.MinimumLengthValidator"},
+    {"NAME": f"{_VALIDATORS}.CommonPasswordValidator"},
+    {"NAME": f"{_VALIDATORS}.NumericPasswordValidator"},
+]
 
 STATIC_URL = "/static/"
 SERVESTATIC_USE_FINDERS = True  # straight from the installed packages, with no collect step
@@ -52,5 +78,9 @@ LOGGING = {
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {"lifecycle": {"level": "INFO"}, "django": {"handlers": [], "level": "ERROR"}},
+    "loggers": {
+        "lifecycle": {"level": "INFO"},
+        "dashboard": {"level": "INFO"},
+        "django": {"handlers": [], "level": "ERROR"},
+    },
 }

@@ -32,7 +32,6 @@ def one_line(result):
         (["--kubeconfig", "/"], {}, "cannot read kubeconfig /: Is a directory"),
         (["--config", "/missing"], {}, "cannot read configuration file /missing"),
         (["--stuck-after", "soon"], {}, "'soon' is not a duration"),
-        (["--offline", "--host", "0.0.0.0"], {}, "Limbo has no login"),
         (["--offline", "--data-dir", __file__], {}, "it is a file"),
         (["--offline", "--port", "0"], {"LIMBO_DATABASE_URL": "mysql://a:hunter2@b/c"}, "must look like postgresql://"),
         (

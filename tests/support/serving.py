@@ -21,9 +21,9 @@ def environment(**extra):
     return ours | {name: str(value) for name, value in extra.items()}
 
 
-def run(*arguments, program=LIMBO, **env):
+def run(*arguments, program=LIMBO, stdin=None, **env):
     command = [str(word) for word in (program, *arguments)]
-    return subprocess.run(command, capture_output=True, text=True, env=environment(**env), timeout=120)
+    return subprocess.run(command, input=stdin, capture_output=True, text=True, env=environment(**env), timeout=120)
 
 
 def is_gone(process):
@@ -34,14 +34,15 @@ def is_gone(process):
 
 
 class Served:
-    def __init__(self, folder, *arguments, program=LIMBO, **env):
+    def __init__(self, folder, *arguments, program=LIMBO, command="serve", **env):
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self.data = folder / "data"
         self.log = folder / "log"
         self.port = 0
-        self._command = [program, "serve", "--data-dir", self.data, *arguments]
-        self._env = environment(**env)
+        self.token = None  # once set, it is sent with every request
+        self._command = [program, command, *(["--data-dir", self.data] if command == "serve" else []), *arguments]
+        self._env = environment(**{"LIMBO_DATA_DIR": self.data} | env if command == "web" else env)
         self.start()
 
     def start(self):
@@ -67,7 +68,10 @@ class Served:
         self.process.popen.wait()
 
     def get(self, path, headers=None, **query):
-        return urllib3.request("GET", self.url + path, fields=query or None, headers=headers, timeout=30)
+        return urllib3.request("GET", self.url + path, fields=query or None, headers=self._signed(headers), timeout=30)
+
+    def _signed(self, headers=None):
+        return ({"Authorization": f"Bearer {self.token}"} if self.token else {}) | (headers or {})
 
     def api(self, route, **query):
         reply = self.get(f"/api/v1/{route}", **query)
@@ -78,7 +82,7 @@ class Served:
         page = self.api(route, **query)
         found = page["items"]
         while page["next"]:
-            page = urllib3.request("GET", page["next"]).json()
+            page = urllib3.request("GET", page["next"], headers=self._signed()).json()
             found += page["items"]
         return found
 

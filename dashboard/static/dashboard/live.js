@@ -4,16 +4,25 @@ import { showTimes } from "./times.js";
 
 const SHORTEST_PAUSE = 400;
 const ANYWAY_EVERY = 10000; // a dead worker sends no wake-up, and the page must come to show that
-const WORDS = { live: "Live", paused: "Paused", lost: "Reconnecting" };
+const WORDS = { live: "Live", paused: "Paused", lost: "Reconnecting", out: "Logged out" };
 
 let connected = false, failing = false, wanted = false, busy = false, pointedAt = -Infinity, pressed = false;
+let loggedOut = false;
 
 function showLink() {
-  const state = !connected || failing ? "lost" : wanted && isBeingRead() ? "paused" : "live";
+  const state = loggedOut ? "out" : !connected || failing ? "lost" : wanted && isBeingRead() ? "paused" : "live";
   const link = document.getElementById("link");
   if (link.dataset.state === state) return;
   link.dataset.state = state;
   link.textContent = WORDS[state];
+  document.getElementById("logged-out")?.toggleAttribute("hidden", !loggedOut);
+}
+
+// A redirect is never followed: it leads to a login page, which must not be taken for this one.
+async function fetchPage(method) {
+  const reply = await fetch(location.href, { method, redirect: "manual", signal: AbortSignal.timeout(20000) });
+  loggedOut = reply.type === "opaqueredirect" || reply.status === 401 || reply.status === 403;
+  return reply;
 }
 
 // Rows must not move under a selection, or under a pointer that is about to click one.
@@ -24,7 +33,7 @@ export function isBeingRead() {
 }
 
 async function refresh() {
-  const reply = await fetch(location.href, { signal: AbortSignal.timeout(20000) });
+  const reply = await fetchPage("GET");
   if (!reply.ok && reply.status !== 404) throw new Error(`HTTP ${reply.status}`);
   const fresh = new DOMParser().parseFromString(await reply.text(), "text/html");
   if (isBeingRead()) {
@@ -66,8 +75,17 @@ function connect(failures = 0) {
   socket.onclose = () => {
     connected = false;
     showLink();
-    setTimeout(connect, Math.min(5000, 250 * 2 ** failures) * (0.5 + Math.random() / 2), failures + 1);
+    reconnect(failures);
   };
+}
+
+// A refused socket does not say why, so the page is asked for first. A login in another tab revives this one.
+function reconnect(failures) {
+  setTimeout(async () => {
+    if (document.getElementById("caller")) await fetchPage("HEAD").catch(() => {});
+    showLink();
+    (loggedOut ? reconnect : connect)(failures + 1);
+  }, Math.min(5000, 250 * 2 ** failures) * (0.5 + Math.random() / 2));
 }
 
 export function goLive() {

@@ -1,0 +1,91 @@
+"""OpenID Connect's code flow, with PKCE. Authlib checks the state, the nonce and the ID token."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+import requests
+from authlib.common.errors import AuthlibBaseError
+from authlib.integrations.base_client import MismatchingStateError
+from authlib.integrations.django_client import OAuth
+from django.http import HttpRequest
+from joserfc.errors import JoseError
+
+from dashboard.access.callers import fit_name
+from dashboard.access.policy import Provider
+from lifecycle.domain import text
+
+_TIMEOUT = 10
+_NAME_CLAIMS = ("email", "preferred_username", "sub")
+
+
+class Person(NamedTuple):
+    name: str
+    groups: list[str]
+
+
+class LoginError(Exception):
+    def __init__(self, reason: str, status: int) -> None:
+        super().__init__(text.one_line(text.message(reason))[:500])
+        self.status = status
+
+
+def departure(provider: Provider, request: HttpRequest, callback: str) -> str:
+    """The provider's page to send the browser to."""
+    with _explained(provider):
+        return str(_client(provider).authorize_redirect(request, callback).url)
+
+
+def returned(provider: Provider, request: HttpRequest) -> Person:
+    with _explained(provider):
+        client = _client(provider)
+        # First, or a link could put any words on the login page as the provider's error.
+        if not client.framework.get_state_data(request.session, request.GET.get("state")):
+            raise MismatchingStateError
+        audience = {"aud": {"essential": True, "value": provider.client_id}}
+        token = client.authorize_access_token(request, claims_options=audience)
+        if "id_token" not in token:
+            raise LoginError("The provider sent no ID token; is OpenID Connect turned on for this client?", 502)
+        claims = dict(token["userinfo"])
+        if _claim(claims, provider.groups_claim) is None and client.server_metadata.get("userinfo_endpoint"):
+            claims = dict(client.userinfo(token=token)) | claims
+    names = (_claim(claims, name) for name in filter(None, (provider.name_claim, *_NAME_CLAIMS)))
+    name = next(filter(None, (fit_name(name) for name in names if isinstance(name, str))), "someone")
+    groups = _claim(claims, provider.groups_claim)
+    return Person(name, [item for item in (groups if isinstance(groups, list) else [groups]) if isinstance(item, str)])
+
+
+def _client(provider: Provider) -> Any:
+    """A new one for each login, so that rotated keys are seen at once."""
+    options = {"scope": " ".join(provider.scopes), "code_challenge_method": "S256", "default_timeout": _TIMEOUT}
+    return OAuth().register(
+        "provider",
+        client_id=provider.client_id,
+        client_secret=provider.client_secret,
+        server_metadata_url=f"{provider.issuer.rstrip('/')}/.well-known/openid-configuration",
+        client_kwargs=options | ({"verify": provider.ca_file} if provider.ca_file else {}),
+    )
+
+
+def _claim(claims: Mapping[str, Any], name: str) -> Any:
+    """By its whole name, which may be a URL, or else by a path such as `realm_access.roles`."""
+    head, _, rest = name.partition(".")
+    if name not in claims and isinstance(claims.get(head), dict):
+        return _claim(claims[head], rest)
+    return claims.get(name)
+
+
+@contextmanager
+def _explained(provider: Provider) -> Iterator[None]:
+    try:
+        yield
+    except MismatchingStateError as error:
+        raise LoginError("This login took too long, or was begun in another browser. Try again.", 400) from error
+    except (AuthlibBaseError, JoseError) as error:
+        raise LoginError(f"The login at {provider.issuer} failed: {error}", 403) from error
+    except requests.exceptions.SSLError as error:
+        raise LoginError(f"Limbo does not trust the certificate of {provider.issuer}; see ca_file.", 502) from error
+    except (requests.ConnectionError, requests.Timeout) as error:
+        raise LoginError(f"Limbo cannot reach the provider at {provider.issuer}.", 502) from error
+    except (requests.RequestException, ValueError, RuntimeError) as error:
+        raise LoginError(f"{provider.issuer} did not answer like an OpenID provider: {error}", 502) from error

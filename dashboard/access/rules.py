@@ -1,0 +1,88 @@
+"""Who may use each route. One that is not listed here is refused to everybody."""
+
+from dataclasses import dataclass
+
+from dashboard.access.policy import Role
+
+Roles = frozenset[Role] | None  # none where no login is needed
+
+_ADMINS = frozenset({Role.ADMIN})
+_READERS = _ADMINS | {Role.VIEWER}
+
+
+@dataclass(frozen=True)
+class Rule:
+    read: Roles
+    write: Roles
+    post: Roles = None  # where it differs from other writes
+
+    def roles(self, method: str | None) -> Roles:
+        if method in ("GET", "HEAD"):
+            return self.read
+        return self.post if method == "POST" and self.post else self.write
+
+
+OPEN = Rule(None, None)
+READ = Rule(_READERS, _ADMINS)
+CHANGE = Rule(_ADMINS, _ADMINS)
+INGEST = Rule(_ADMINS, _ADMINS, post=_ADMINS | {Role.INGEST})
+UNLISTED = Rule(frozenset(), frozenset())
+
+HEALTH_CHECKS = ("/healthz", "/readyz")
+LOGIN_FILES = ("/static/dashboard/limbo.css", "/static/dashboard/icon.svg")
+
+RULES = {
+    "healthz": OPEN,
+    "readyz": OPEN,
+    "login": OPEN,
+    "login/oidc": OPEN,
+    "login/oidc/callback": OPEN,
+    "logout": OPEN,
+    "": READ,
+    "resources": READ,
+    "resources/<str:id>": READ,
+    "resources/<str:id>/preflight": READ,
+    "anomalies": READ,
+    "anomalies/<str:id>/acknowledge": CHANGE,
+    "deletions": READ,
+    "deletions/<str:id>": READ,
+    "finalizers": READ,
+    "alerts": READ,
+    "alerts/silences/new": CHANGE,
+    "alerts/silences/<str:id>/end": CHANGE,
+    "alerts/receivers/<str:name>/test": CHANGE,
+    "alerts/deliveries/<str:id>/retry": CHANGE,
+    "coverage": READ,
+    "metrics": READ,
+    "ws/live": READ,
+    "api/v1/": READ,
+    "api/v1/openapi.json": READ,
+    "api/v1/clusters": READ,
+    "api/v1/clusters/<name>/kinds": READ,
+    "api/v1/clusters/<name>/access": READ,
+    "api/v1/clusters/<name>/gaps": READ,
+    "api/v1/clusters/<name>/logs": READ,
+    "api/v1/clusters/<name>/unmatched": READ,
+    "api/v1/clusters/<name>/audit": INGEST,
+    "api/v1/resources": READ,
+    "api/v1/resources/<id>": READ,
+    "api/v1/resources/<id>/timeline": READ,
+    "api/v1/resources/<id>/diagnosis": READ,
+    "api/v1/resources/<id>/preflight": READ,
+    "api/v1/anomalies": READ,
+    "api/v1/anomalies/<id>/acknowledge": CHANGE,
+    "api/v1/incidents": READ,
+    "api/v1/receivers": READ,
+    "api/v1/receivers/<name>/test": CHANGE,
+    "api/v1/deliveries": READ,
+    "api/v1/deliveries/<id>/retry": CHANGE,
+    "api/v1/silences": READ,
+    "api/v1/silences/<id>": CHANGE,
+    "api/v1/deletions": READ,
+    "api/v1/deletions/periods": READ,
+    "api/v1/deletions/export": READ,
+    "api/v1/deletions/<id>": READ,
+    "api/v1/deletions/<id>/report": READ,
+    "api/v1/finalizers": READ,
+    "^api/": READ,
+}

@@ -1,0 +1,39 @@
+"""Bearer tokens. Only a hash is kept; a fast one will do, as 256 random bits cannot be guessed."""
+
+import hashlib
+import secrets
+import time
+
+from django.db import IntegrityError
+
+from dashboard.access.models import Token
+from dashboard.access.names import check_name
+from dashboard.access.policy import Role
+from lifecycle.domain.errors import LimboError
+from lifecycle.store.transactions import patiently
+
+PREFIX = "limbo_"
+
+
+def create(name: str, role: Role, seconds: float | None = None) -> str:
+    secret, now = PREFIX + secrets.token_urlsafe(32), time.time()
+    token = Token(name=check_name(name), role=role, digest=_digest(secret), created_at=now)
+    token.expires_at = None if seconds is None else now + seconds
+    try:
+        patiently(token.save)
+    except IntegrityError:
+        raise LimboError(f"there is a token named {name!r} already; revoke it, or choose another name") from None
+    return secret
+
+
+def find(secret: str) -> Token | None:
+    return Token.objects.filter(digest=_digest(secret)).first()
+
+
+def revoke(name: str) -> None:
+    if not patiently(Token.objects.filter(name=check_name(name)).delete)[0]:
+        raise LimboError(f"no token is named {name!r}; `limbo token list` shows them")
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
