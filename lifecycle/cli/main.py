@@ -13,6 +13,7 @@ from lifecycle.cli.backup import backup
 from lifecycle.cli.beat import beat
 from lifecycle.cli.check import check
 from lifecycle.cli.demo import demo
+from lifecycle.cli.doctor import doctor
 from lifecycle.cli.export import export
 from lifecycle.cli.import_ import import_
 from lifecycle.cli.logs import logs
@@ -43,6 +44,7 @@ from lifecycle.domain.text import one_line
         logs,
         check,
         alerts,
+        doctor,
         backup,
         migrate,
         worker,
