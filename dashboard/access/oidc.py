@@ -8,6 +8,7 @@ import requests
 from authlib.common.errors import AuthlibBaseError
 from authlib.integrations.base_client import MismatchingStateError
 from authlib.integrations.django_client import OAuth
+from authlib.integrations.requests_client import OAuth2Session
 from django.http import HttpRequest
 from joserfc.errors import JoseError
 
@@ -28,6 +29,13 @@ class LoginError(Exception):
     def __init__(self, reason: str, status: int) -> None:
         super().__init__(text.one_line(text.message(reason))[:500])
         self.status = status
+
+
+class _Session(OAuth2Session):
+    def merge_environment_settings(self, *given: Any, **named: Any) -> Any:
+        """Left to itself, requests prefers $REQUESTS_CA_BUNDLE to the session's own CA."""
+        merged = super().merge_environment_settings(*given, **named)
+        return {**merged, "verify": self.verify} if isinstance(self.verify, str) else merged
 
 
 def departure(provider: Provider, request: HttpRequest, callback: str) -> str:
@@ -58,13 +66,15 @@ def returned(provider: Provider, request: HttpRequest) -> Person:
 def _client(provider: Provider) -> Any:
     """A new one for each login, so that rotated keys are seen at once."""
     options = {"scope": " ".join(provider.scopes), "code_challenge_method": "S256", "default_timeout": _TIMEOUT}
-    return OAuth().register(
+    client = OAuth().register(
         "provider",
         client_id=provider.client_id,
         client_secret=provider.client_secret,
         server_metadata_url=f"{provider.issuer.rstrip('/')}/.well-known/openid-configuration",
         client_kwargs=options | ({"verify": provider.ca_file} if provider.ca_file else {}),
     )
+    client.client_cls = _Session
+    return client
 
 
 def _claim(claims: Mapping[str, Any], name: str) -> Any:

@@ -129,7 +129,9 @@ def recorded_history(server: str | None, data_dir: str | None) -> Reader:
     start_django(folder)
     from lifecycle.store import schema
 
-    if schema.is_behind():  # not migrated here: an older `serve` may be running on it
+    if secret("LIMBO_DATABASE_URL"):
+        schema.require_current()
+    elif schema.is_behind():  # not migrated here: an older `serve` may be running on it
         raise LimboError(f"the store in {folder.path} needs upgrading; run `limbo serve --offline` on it once")
     return StoreReader()
 

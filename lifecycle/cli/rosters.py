@@ -4,14 +4,25 @@ import click
 
 from lifecycle.cli.printing import print_list, safe
 from lifecycle.cli.readers import Item
+from lifecycle.domain.errors import LimboError
 from lifecycle.domain.times import format_second
 
 
-def open_roster(data_dir: str | None) -> None:
+def open_roster(data_dir: str | None, *, may_create: bool = False) -> None:
     from lifecycle.project.data_folder import DataFolder
-    from lifecycle.project.startup import open_store
+    from lifecycle.project.environment import secret
+    from lifecycle.project.startup import open_store, start_django
 
-    open_store(DataFolder(data_dir))
+    folder = DataFolder(data_dir)
+    if not secret("LIMBO_DATABASE_URL"):
+        if not may_create and not folder.store.exists():
+            raise LimboError(f"there is no store in {folder.path}; give --data-dir, or set LIMBO_DATABASE_URL")
+        open_store(folder)
+        return
+    start_django(folder)
+    from lifecycle.store import schema
+
+    schema.require_current()  # a team's store is not upgraded in passing, under its running workers
 
 
 def moment(instant: float | None) -> str | None:

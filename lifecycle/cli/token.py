@@ -26,7 +26,7 @@ def token() -> None:
 @options.data_dir
 def create(name: str, role: str, expires: float | None, data_dir: str | None) -> None:
     """Print a new token. It cannot be shown again."""
-    open_roster(data_dir)
+    open_roster(data_dir, may_create=True)
     from dashboard.access import tokens
     from dashboard.access.policy import Role
 

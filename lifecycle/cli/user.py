@@ -27,7 +27,7 @@ def user() -> None:
 @options.data_dir
 def create(name: str, role: str, data_dir: str | None) -> None:
     """Make an account. Its password is asked for, or is the first line of standard input."""
-    open_roster(data_dir)
+    open_roster(data_dir, may_create=True)
     from dashboard.access import accounts
     from dashboard.access.policy import Role
 

@@ -58,8 +58,7 @@ def serve_alone(listener: socket.socket, access: Policy, on_start: Callable[[str
 
     from lifecycle.store import schema
 
-    if schema.is_behind():
-        raise LimboError("the store is not up to date; run `limbo migrate`")
+    schema.require_current()
     server = web_server(access)
     connection.close()
     on_start(url_of(listener))

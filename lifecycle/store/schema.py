@@ -13,6 +13,11 @@ def migrate() -> None:
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
+def require_current() -> None:
+    if is_behind():
+        raise LimboError("the store is not up to date; run `limbo migrate`")
+
+
 def create_scratch() -> None:
     """For a store that ends with its process. Replaying the migrations would take ten times as long."""
     with connection.schema_editor() as editor:

@@ -1,8 +1,11 @@
 """A TLS proxy on loopback, as would stand in front of Limbo."""
 
+import select
+import socket
+import socketserver
 import ssl
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import trustme
@@ -34,5 +37,32 @@ def terminating_tls(folder):
         server.socket = context.wrap_socket(server.socket, server_side=True)
         server.target, server.authorizations, server.statuses = None, set(), set()
         threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+@contextmanager
+def tls_tunnel(folder, name):
+    """Ends TLS for a name, and passes the bytes to the loopback port in its `target`. Its CA is `NAME.crt`."""
+
+    class Handler(socketserver.BaseRequestHandler):
+        def handle(self):
+            with (
+                suppress(OSError),
+                context.wrap_socket(self.request, server_side=True) as outer,
+                socket.create_connection(("127.0.0.1", server.target)) as inner,
+            ):
+                while ready := select.select([outer, inner], [], [], 60)[0]:
+                    if not (data := ready[0].recv(65536)):
+                        return
+                    (inner if ready[0] is outer else outer).sendall(data)
+
+    authority, context = trustme.CA(), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    authority.issue_cert(name).configure_cert(context)
+    authority.cert_pem.write_to_path(folder / f"{name}.crt")
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
+        server.daemon_threads = True
+        server.url, server.ca = f"https://{name}:{server.server_address[1]}", folder / f"{name}.crt"
+        threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
         yield server
         server.shutdown()

@@ -1,0 +1,58 @@
+import json
+import re
+
+import pytest
+
+from tests.support.callers import PASSWORD
+from tests.support.serving import run
+
+
+@pytest.fixture(scope="module")
+def limbo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("data")
+    return lambda *arguments, stdin="": run(*arguments, "--data-dir", folder, stdin=stdin)
+
+
+def complaint(result):
+    assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1), result.stderr
+    return result.stderr
+
+
+def test_a_token_is_printed_alone_and_once(limbo):
+    made = limbo("token", "create", "ci", "--role", "ingest", "--expires", "90d")
+    assert re.fullmatch(r"limbo_[\w-]{43}\n", made.stdout)
+    assert "a token named 'ci' already" in complaint(limbo("token", "create", "ci", "--role", "admin"))
+    assert re.fullmatch(
+        r"NAME +ROLE +STATE +CREATED +EXPIRES\nci +ingest +valid +\S+Z +\S+Z\n", limbo("token", "list").stdout
+    )
+    assert limbo("token", "revoke", "ci").returncode == 0
+    assert "no token is named 'ci'" in complaint(limbo("token", "revoke", "ci"))
+
+
+def test_an_account_is_made_changed_and_removed(limbo):
+    assert limbo("user", "create", "Ada", "--role", "viewer", stdin=f"{PASSWORD}\n").returncode == 0
+    changed = limbo("user", "change", "ada", "--role", "admin", "--password", stdin="another long one")
+    assert changed.stdout == "ada has the role admin, and a new password.\n"
+    [listed] = json.loads(limbo("user", "list", "-o", "json").stdout)["items"]
+    assert (listed["name"], listed["role"], listed["last_login_at"]) == ("ada", "admin", None)
+    assert limbo("user", "remove", "ada").returncode == 0
+    assert "no user is named 'ada'" in complaint(limbo("user", "remove", "ada"))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "stdin", "said"),
+    [
+        (["user", "create", "bob", "--role", "viewer"], "", "no password was given"),
+        (["user", "create", "bob", "--role", "viewer"], "password", "too common"),
+        (["user", "create", "bob", "--role", "ingest"], PASSWORD, "'ingest' is not one of"),
+        (["token", "create", "a\x1bb", "--role", "viewer"], "", "is not a name"),
+        (["token", "create", "ci", "--role", "viewer", "--expires", "0s"], "", "more than 0s"),
+    ],
+)
+def test_bad_input_is_one_line(limbo, arguments, stdin, said):
+    assert said in complaint(limbo(*arguments, stdin=stdin))
+
+
+def test_a_mistyped_folder_is_not_taken_for_an_empty_store(tmp_path):
+    assert "there is no store in" in complaint(run("token", "list", "--data-dir", tmp_path / "typo"))
+    assert not (tmp_path / "typo").exists()
