@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 _PAUSE = 0.02  # between transactions, for recording to have its turn
 _SLACK = 0.9  # of the size limit, so that it is not met again at once
 _YOUNGEST = 30.0  # late logs and audit events still look for these
-_ROW = 1500  # about what removing one frees, for a database that does not tell at once
+_ROW = 3000  # more than removing one usually frees, for a database that does not tell at once
 
 
 class Housekeeper:
@@ -34,18 +34,18 @@ class Housekeeper:
             self._aged_at = time.monotonic()
             for _ in _removals(time.time() - seconds, by_age=True):
                 time.sleep(_PAUSE)
-        if most != inf and time.monotonic() >= self._sized_at and (used := room.size()) > most:
-            self._shrink(used, most * _SLACK)
+        if most != inf and time.monotonic() >= self._sized_at and room.size() > most:
+            self._sized_at = time.monotonic() + (0 if connection.vendor == "sqlite" else 60)  # counting is slow
+            if (used := room.size(counts_rows=True)) > most:
+                self._shrink(used, most * _SLACK)
 
     def _shrink(self, used: float, wanted: float) -> None:
-        is_exact = connection.vendor == "sqlite"
         for removed in _removals(time.time() - _YOUNGEST, by_age=False):
-            used = room.size() if is_exact else used - removed * _ROW
+            used = room.size() if connection.vendor == "sqlite" else used - removed * _ROW
             if used <= wanted:
-                self._sized_at = time.monotonic() + (0 if is_exact else 60)
                 return
             time.sleep(_PAUSE)
-        self._sized_at = time.monotonic() + 30
+        self._sized_at = time.monotonic() + 60
         if not self._has_warned:
             logger.warning("the store is over retention.max_size, and all that is left is in use or still open")
         self._has_warned = True
@@ -57,6 +57,7 @@ def _removals(before: float, *, by_age: bool) -> Iterator[int]:
     yield from _all(expiry.routine_deletions, expiry.leftovers)
     yield from thin(before)
     yield from _all(expiry.deletions, expiry.alerts, expiry.clusters, expiry.deletions_with_anomalies, expiry.anomalies)
+    yield from _all(expiry.incidents)
     if by_age:  # they are few, and what remains could not be read rightly without them
         yield from _all(expiry.gaps)
 

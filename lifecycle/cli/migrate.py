@@ -13,18 +13,8 @@ def migrate(data_dir: str | None, config_file: str | None) -> None:
     """
     from lifecycle.project.config import load_config
     from lifecycle.project.data_folder import DataFolder
-    from lifecycle.project.environment import secret
-    from lifecycle.project.startup import open_store, start_django
+    from lifecycle.project.startup import open_store
 
     load_config(config_file)  # a wrong one is better found now than by each worker
-    if secret("LIMBO_DATABASE_URL"):
-        start_django(DataFolder(data_dir))
-        from lifecycle.store import schema
-        from lifecycle.store.duties import duty
-
-        schema.is_behind()  # says why a store cannot be used
-        with duty("migrate", waits=True):
-            schema.migrate()
-    else:
-        open_store(DataFolder(data_dir))
+    open_store(DataFolder(data_dir))
     click.echo("The store is up to date.")

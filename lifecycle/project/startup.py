@@ -4,6 +4,7 @@ import django
 
 from lifecycle.domain.errors import LimboError
 from lifecycle.project.data_folder import DataFolder
+from lifecycle.project.environment import secret
 from lifecycle.project.logs import chosen_format
 
 
@@ -19,8 +20,12 @@ def open_store(folder: DataFolder) -> None:
     """For a command that writes: the store is made or brought up to date."""
     start_django(folder)
     from lifecycle.store import schema
+    from lifecycle.store.duties import duty
 
-    with folder.migrating():
+    if secret("LIMBO_DATABASE_URL") and not schema.is_behind():  # it also says why a database cannot be reached
+        return
+    # A team's processes share no folder, and may have none that they can write to.
+    with duty("migrate", waits=True) if secret("LIMBO_DATABASE_URL") else folder.migrating():
         if schema.is_behind() and folder.is_served():
             raise LimboError(f"an older Limbo is running on {folder.path}; start it again to upgrade the store")
         schema.migrate()

@@ -70,10 +70,12 @@ class Expiry:
                     ended.filter(Q(alert=None) | Q(alert__resolved_at__isnull=False)),
                     Alert.objects.filter(~Exists(summing), resolved_at__lt=before, deliveries=None),
                     models.Silence.objects.filter(ends_at__lt=before),
-                    Incident.objects.filter(~Exists(Anomaly.objects.filter(incident=OuterRef("key")))),
                 ],
             )
         )
+
+    def incidents(self) -> int:
+        return _some(Incident.objects.filter(~Exists(Anomaly.objects.filter(incident=OuterRef("key")))))
 
     def gaps(self) -> int:
         return _some(models.Gap.objects.filter(ended_at__lt=self._before))

@@ -10,21 +10,31 @@ from lifecycle.store import members
 FULL = "The store's disk is full, so recording has stopped. It resumes by itself once there is room."
 _LEAST = 2**20
 # PostgreSQL reuses the room of deleted rows but seldom gives it back, so the size of its files would never fall.
-_LIVE_BYTES = """
-    SELECT SUM(n_live_tup * (28 + 40 * (SELECT COUNT(*) FROM pg_index WHERE indrelid = relid) + COALESCE((
-        SELECT SUM(avg_width * (1 - null_frac)) FROM pg_stats WHERE (schemaname, tablename) = (t.schemaname, relname)
-    ), 0))) FROM pg_stat_user_tables t WHERE relname LIKE 'limbo%%' AND schemaname = current_schema()
+_TABLES = """
+    SELECT t.relname, GREATEST(n_live_tup, reltuples), 28 + 40 * (SELECT COUNT(*) FROM pg_index WHERE indrelid = relid)
+        + COALESCE((SELECT SUM(avg_width * (1 - null_frac)) FROM pg_stats s
+                    WHERE (s.schemaname, s.tablename) = (t.schemaname, t.relname)), 0)
+    FROM pg_stat_user_tables t JOIN pg_class ON oid = relid
+    WHERE starts_with(t.relname, 'limbo_') AND schemaname = current_schema()
 """
 _USED_PAGES = (
     "SELECT (page_count - freelist_count) * page_size FROM pragma_page_count, pragma_freelist_count, pragma_page_size"
 )
 
 
-def size() -> int:
-    """Bytes in use. For PostgreSQL it is an estimate, which follows a change some seconds later."""
+def size(*, counts_rows: bool = False) -> int:
+    """Bytes in use. PostgreSQL's is reckoned from its statistics, whose numbers of rows can be far out of date."""
     with connection.cursor() as cursor:
-        cursor.execute(_USED_PAGES if connection.vendor == "sqlite" else _LIVE_BYTES, [])
-        return int(cursor.fetchone()[0] or 0)
+        if connection.vendor == "sqlite":
+            cursor.execute(_USED_PAGES)
+            return int(cursor.fetchone()[0])
+        cursor.execute(_TABLES)
+        total = 0.0
+        for table, rows, width in cursor.fetchall():
+            if counts_rows:
+                cursor.execute(f"SELECT COUNT(*) FROM {connection.ops.quote_name(table)}")
+            total += (cursor.fetchone()[0] if counts_rows else rows) * width
+        return int(total)
 
 
 def is_full() -> bool:

@@ -1,5 +1,6 @@
 """Spreads the shards over a team's workers: the least busy takes a vacant one, and the busiest lets one go."""
 
+import math
 import threading
 import time
 from collections.abc import Mapping
@@ -27,10 +28,10 @@ class Balance:
         if time.monotonic() < self._next_at or len(watching) < 2 or leases.vacant(self._plan.targets):
             return
         loads = members.loads()
-        mine, even = loads.get(self._plan.holder, 0), -(-sum(loads.values()) // max(len(loads), 1))
-        if mine < min(loads.values(), default=0) + 2 or (
-            mine <= even and max(loads, key=lambda name: (loads[name], name)) != self._plan.holder
-        ):
+        mine, even = loads.get(self._plan.holder, 0), math.ceil(sum(loads.values()) / max(len(loads), 1))
+        if mine != len(watching) or mine < min(loads.values()) + 2:
+            return
+        if mine <= even and self._plan.holder != max(loads, key=lambda name: (loads[name], name)):  # one is enough
             return
         # If the last ones came back, the worker that should take them cannot.
         self._rest = min(2 * self._rest, _LONGEST_REST) if loads == self._loads else _SETTLING

@@ -54,6 +54,7 @@ def watch(cluster_name: str, shard: int, passes: int = 0) -> None:
                 return
             stop = watching[tenure] = threading.Event()
         try:
+            connection.close()  # it would lie idle for days, and be dead when the lease is to be released
             uvloop.run(Shard(plan, target, shard, tenure).watch(stop))
         finally:
             try:

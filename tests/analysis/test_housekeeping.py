@@ -1,0 +1,165 @@
+"""Retention. Stories begin months ago, unless they are given the present."""
+
+import time
+from collections import Counter
+
+import pytest
+from django.apps import apps
+from django.db import connection
+
+from lifecycle.analysis.housekeeping import Housekeeper
+from lifecycle.domain.retention import DAY, UNLIMITED, Retention
+from lifecycle.store import room, thinning
+from lifecycle.store.anomalies import acknowledge
+from lifecycle.store.models import Alert, Anomaly, AuditWrite, Cluster, Delivery, Resource
+from tests.support.audited import BOB, Audited, api, event, lines
+from tests.support.clusters import SECRET, Recorded, failing
+from tests.support.recording import Worker, entries_of, resource_of
+from tests.support.saved_files import JSON, imported
+from tests.support.story import POD, START, story
+
+pytestmark = pytest.mark.usefixtures("store")
+
+OWNED = {"ownerReferences": [{"kind": "ReplicaSet", "name": "web", "uid": "web", "controller": True}]}
+
+
+def tidy(**limits):
+    Anomaly.objects.update(is_news=False)  # as the alert round does
+    Housekeeper().run(Retention(**limits))
+
+
+def names():
+    return sorted(Resource.objects.values_list("name", flat=True))
+
+
+def rows():
+    counts = {model.__name__: model.objects.count() for model in apps.get_app_config("limbo").get_models()}
+    return {name: count for name, count in counts.items() if count}
+
+
+def test_an_old_deletion_goes_with_all_that_hangs_on_it():
+    old = Audited(metadata=OWNED).held().deleted().logs().ready(True).released()
+    worker = Worker().watch(old).audit(*old.log, event("patch", START + 5, name="never-seen"))
+    worker.relist(START + 100)
+    worker.tell(story(name="stray").logs().reports[0][1])
+    assert {"Resource", "Entry", "Link", "Hold", "Anomaly", "AuditWrite", "Gap", "Report"} <= rows().keys()
+    worker.report(heard_at=START + 100)
+    AuditWrite.objects.update(due_at=None)
+    tidy()
+    assert rows().keys() == {"Cluster", "Lease", "Pulse", "Kind", "Feed", "Counter"}
+    assert "Retention has removed deletions that had ended by 2026-09-21" in api("deletions/periods")[0]["gaps"][0]
+
+
+def test_what_is_recent_alive_or_open_stays():
+    recent, leak = story(name="recent", now=time.time() - 29 * DAY).gone(), Audited(name="leak").held().deleted()
+    others = story(name="old").gone(), story(name="live"), story(name="stuck").hold().delete()
+    Worker().watch(recent, leak.released(**BOB), *others).audit(*leak.log)
+    tidy()
+    assert names() == ["leak", "live", "recent", "stuck"]
+    acknowledge(Anomaly.objects.get(rule="finalizer_forced").id)
+    tidy(days=28)
+    assert names() == ["leak", "live", "stuck"]  # it was resolved only now
+    tidy(days=1e-9)
+    assert names() == ["live", "stuck"]
+
+
+def test_the_deleted_cause_of_an_open_incident_stays():
+    told = failing('secrets "login" not found', spec={"secretRef": {"name": "login"}})
+    Recorded(story(SECRET, "login").gone(), story(SECRET, "other").gone(), told).worker.diagnose().audit()
+    before = api(f"resources/{resource_of(told).id}/diagnosis")
+    tidy()
+    assert names() == ["login", "orders", "shop"]
+    assert api(f"resources/{resource_of(told).id}/diagnosis") == before
+
+
+def test_a_long_life_keeps_its_ends_and_its_evidence_and_shows_the_cut(client, monkeypatch):
+    monkeypatch.setattr(thinning, "_BATCH", 30)
+    told = story().hold().condition("Synced", False).delete().ready(True)
+    for turn in range(100):
+        told.wait(700).condition("Busy", bool(turn % 2))
+    worker = Worker().watch(told).audit()
+    worker.sweep(told.now)
+    before, anomalies = entries_of(told), api("anomalies")
+    tidy()
+    kept = entries_of(told)
+    assert (kept[:5], kept[6:]) == (before[:5], before[-thinning.NEWEST :])
+    assert (kept[5].change.type, kept[5].change.trimmed, kept[5].at) == ("gap", True, before[-thinning.NEWEST - 1].at)
+    assert api("anomalies") == anomalies
+    assert (
+        "retention has removed the entries of the 15h 21m before"
+        in client.get(f"/resources/{resource_of(told).id}").text
+    )
+    worker.watch(told.release())
+    assert resource_of(told).stage == "deleted"
+
+
+def test_over_its_size_routine_goes_first_and_anomalies_last(monkeypatch):
+    now = time.time() - 2 * DAY
+    stories = [
+        story(name="flagged", now=now).hold().delete().ready(True).release(),
+        story(name="plain", now=now + 1).gone(),
+        story(POD, "routine", now=now + 2, metadata=OWNED).gone(),
+        story(name="open", now=now).hold().delete().ready(True),
+    ]
+    Worker().watch(*stories).audit()
+    monkeypatch.setattr("lifecycle.analysis.housekeeping._ROW", 10**6)
+    monkeypatch.setattr(room, "size", lambda **_: Resource.objects.count() * 10**6)
+    for most, left in ((3.5, ["flagged", "open", "plain"]), (2.5, ["flagged", "open"]), (0.1, ["open"])):
+        tidy(max_size=int(most * 10**6))
+        assert names() == left
+
+
+def test_under_steady_churn_the_store_stops_growing(monkeypatch):
+    monkeypatch.setattr("lifecycle.store.expiry.BATCH", 40)
+    worker, sizes, most = Worker(), [], 2**20
+    for turn in range(12):
+        now = time.time() - DAY + 1000 * turn
+        pods = [
+            story(POD, f"web-{turn}-{n}", now=now, metadata=OWNED).ready(True, "", "x" * 900).gone() for n in range(150)
+        ]
+        pods[0].observations = [seen for pod in pods for seen in pod.observations]
+        worker.watch(pods[0]).audit()
+        with connection.cursor() as cursor:
+            cursor.execute("ANALYZE")  # as autovacuum does
+            tidy(max_size=most)
+            cursor.execute("PRAGMA page_count" if connection.vendor == "sqlite" else "SELECT COUNT(*) FROM limbo_entry")
+            sizes.append(cursor.fetchone()[0])
+    assert max(sizes[6:]) <= 1.1 * max(sizes[:6])
+    assert names()
+
+
+def test_an_import_is_kept_from_the_day_it_was_made_and_goes_whole(tmp_path):
+    imported(tmp_path, lines(*Audited().deleted().log), cluster="quiet")
+    imported(tmp_path, JSON, cluster="stuck")
+    Worker().audit(*Audited(name="earlier", now=START - 900).deleted().log)
+    tidy()
+    assert names() == ["basket", "earlier", "orders", "orders"]
+    tidy(days=1e-9)
+    assert Counter(Resource.objects.values_list("kind__cluster__name", flat=True)) == {"stuck": 2}
+    assert sorted(Cluster.objects.values_list("name", flat=True)) == ["prod", "stuck"]
+
+
+def test_a_store_from_before_there_were_limits_loses_nothing_until_one_is_set():
+    Worker().watch(story().gone()).audit()
+    Cluster.objects.update(predates_limits=True)
+    tidy()
+    tidy(days=UNLIMITED)
+    assert names() == ["orders"]
+    tidy(days=30)
+    assert names() == []
+
+
+def test_an_alert_goes_once_it_is_over_and_never_while_it_is_open(alerter):
+    over, still = (story(name=name).hold(f"a.test/{name}", "kubectl").delete() for name in ("over", "still"))
+    alerter.record(over, still).after()
+    alerter.worker.watch(over.release("a.test/over")).audit()
+    assert alerter.after(60) == ["firing", "firing", "resolved"]
+    alerter.now += 40 * DAY
+    tidy()
+    assert (names(), Alert.objects.count(), Delivery.objects.count(), rows()["Incident"]) == (
+        ["shop", "still"],
+        1,
+        1,
+        1,
+    )
+    assert len(alerter.after()) == 3

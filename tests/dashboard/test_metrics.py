@@ -1,0 +1,58 @@
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from lifecycle.analysis.housekeeping import Housekeeper
+from lifecycle.domain.retention import Retention
+from lifecycle.store import counters
+from lifecycle.store.models import Hold
+from tests.support.clusters import held
+from tests.support.recording import Worker
+from tests.support.story import CLEANUP, START, story
+
+pytestmark = pytest.mark.usefixtures("store")
+
+
+@pytest.fixture
+def scrape(client):
+    def read():
+        families = text_string_to_metric_families(client.get("/metrics").text)
+        return {
+            (item.name, *dict(sorted(item.labels.items())).values()): item.value for f in families for item in f.samples
+        }
+
+    return read
+
+
+def test_it_tells_what_is_stuck_how_far_behind_it_is_and_what_was_sent(alerter, scrape):
+    alerter.sink.answers = [503]
+    alerter.record(held("a"), held("b")).worker.relist(START + 600, kind=story().kind, namespace="elsewhere")
+    alerter.after()
+    alerter.after(30)
+    found = scrape()
+    assert (
+        found["limbo_stuck_objects", "prod"] == found["limbo_open_anomalies", "prod", "stuck_deletion", "warning"] == 2
+    )
+    assert found["limbo_open_anomalies", "prod", "finalizer_forced", "critical"] == 0
+    assert (found["limbo_watch_lag_seconds", "prod"], found["limbo_cluster_state", "prod", "watching"]) == (30, 1)
+    assert [found["limbo_deliveries_total", outcome, "ops"] for outcome in ("sent", "retried", "failed")] == [1, 1, 0]
+
+
+def test_totals_count_each_once_and_outlive_what_retention_removes(scrape):
+    worker = Worker().watch(*(story(name=f"w{n}").hold().delete().wait(n).release() for n in (2, 4, 100))).audit()
+    assert scrape()["limbo_gaps_total", "prod"] == 0
+    worker.relist(START + 500)
+    for _ in range(2):
+        Housekeeper().run(Retention())
+        found = scrape()
+        buckets = [found["limbo_deletion_duration_seconds_bucket", "prod", le] for le in ("1.0", "5.0", "+Inf")]
+        assert (buckets, found["limbo_finalizer_duration_seconds_sum", "prod", CLEANUP]) == ([0, 2, 3], 106)
+        assert (found["limbo_gaps_total", "prod"], Hold.objects.count()) == (1, 0)
+
+
+def test_finalizers_that_hold_an_objects_name_do_not_make_endless_series(scrape, monkeypatch):
+    monkeypatch.setattr(counters, "MOST_FINALIZERS", 5)
+    names = [f'a.test/"{number}\n' for number in range(20)]
+    Worker().watch(*(story(name=f"w{n}").hold(name).delete().release(name) for n, name in enumerate(names)))
+    counters.count_holds()
+    counts = {key[2]: value for key, value in scrape().items() if key[0] == "limbo_finalizer_duration_seconds_count"}
+    assert (len(counts) <= 6, sum(counts.values()), counts["other"] >= 15) == (True, 20, True)

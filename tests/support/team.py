@@ -1,0 +1,43 @@
+"""The processes of team mode, as the real command."""
+
+import signal
+
+import psycopg
+
+from lifecycle.sandbox.processes import Process
+from tests.support.serving import LIMBO, environment, run
+
+
+class Team:
+    def __init__(self, folder, stack, database_url, redis_url, config):
+        self.folder, self._stack, self._url = folder, stack, database_url
+        (folder / "limbo.yaml").write_text(config)
+        self.variables = {
+            "LIMBO_DATABASE_URL": database_url,
+            "LIMBO_REDIS_URL": redis_url,
+            "LIMBO_SECRET_KEY": "the same for all of them, and long enough for any check of its length",
+            "LIMBO_CONFIG": folder / "limbo.yaml",
+            "LIMBO_DATA_DIR": folder / "never-made",
+            "LIMBO_LOG_FORMAT": "json",
+        }
+        self.processes = []
+
+    def run(self, *arguments):
+        return run(*arguments, **self.variables)
+
+    def start(self, role, *arguments):
+        log = self.folder / f"{role}-{len(self.processes)}.log"
+        process = Process([LIMBO, role, *arguments], log, env=environment(**self.variables))
+        self._stack.callback(process.stop, signal.SIGKILL)
+        self.processes.append(process)
+        process.wait_until(lambda: f"is a {role}" in log.read_text() or "Limbo is at" in log.read_text())
+        return process
+
+    def query(self, sql):
+        with psycopg.connect(self._url) as connection:
+            return connection.execute(sql).fetchall()
+
+    def shards_of(self, worker):
+        """How many it holds now."""
+        live = "SELECT holder FROM limbo_lease WHERE expires_at > extract(epoch from now())"
+        return sum(f"{holder} is a worker" in worker.log.read_text() for (holder,) in self.query(live))
