@@ -7,6 +7,7 @@ It needs LIMBO_DATABASE_URL and LIMBO_REDIS_URL, and `limbo beat` running. Examp
   limbo worker --config limbo.yaml
   limbo worker --config limbo.yaml --queue watch
 """
+_WEBS_DEFAULT = "http://127.0.0.1:8000"
 
 
 @click.command(epilog=EXAMPLES)
@@ -27,6 +28,8 @@ def worker(
     config_file: str | None,
 ) -> None:
     """Watch a share of the clusters, judge and alert, for a team. Give every worker the same configuration."""
+    from msgspec.structs import replace
+
     from lifecycle.project import planning
     from lifecycle.project.broker import broker_url
     from lifecycle.project.config import load_config
@@ -36,6 +39,7 @@ def worker(
     config, broker = load_config(config_file), broker_url()
     targets = planning.chosen_targets(config, kubeconfig, contexts, namespaces)
     rules, alerting = planning.chosen_rules(config, stuck_after), config.alerts.alerting()
+    alerting = replace(alerting, base_url=alerting.base_url or _WEBS_DEFAULT)  # receivers refuse a link with no host
     plan = Plan(join_team(), targets, rules, alerting=alerting, retention=config.retention.retention(), is_shared=True)
     from lifecycle.workers import team
 

@@ -49,9 +49,10 @@ def vacant(targets: Sequence[Target]) -> list[tuple[str, int]]:
     return list(leases.values_list("cluster_name", "shard"))
 
 
-def take(cluster_name: str, shard: int, holder: str) -> Tenure | None:
+def take(cluster_name: str, shard: int, holder: str, *, of: int | None = None) -> Tenure | None:
+    """`of` is how many shards the taker thinks there are: with an older configuration it would watch the wrong kinds."""
     with writing():
-        lease = Lease.objects.filter(cluster_name=cluster_name, shard=shard)
+        lease = Lease.objects.filter(cluster_name=cluster_name, shard=shard, **({"shards": of} if of else {}))
         if not lease.filter(expires_at__lte=DatabaseNow()).update(
             holder=holder,
             epoch=F("epoch") + 1,

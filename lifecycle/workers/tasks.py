@@ -50,7 +50,7 @@ def watch(cluster_name: str, shard: int, passes: int = 0) -> None:
                 if (cluster_name, shard) in leases.vacant([target]):
                     _offer(cluster_name, shard, passes + 1)
                 return
-            if not (tenure := leases.take(cluster_name, shard, plan.holder)):
+            if not (tenure := leases.take(cluster_name, shard, plan.holder, of=target.shards)):
                 return
             stop = watching[tenure] = threading.Event()
         try:

@@ -6,10 +6,12 @@ from django.core.management import call_command
 from django.db import connection
 
 from lifecycle.analysis.catching_up import catch_up
+from lifecycle.analysis.housekeeping import Housekeeper
 from lifecycle.analysis.rebuilding import Rebuilder
 from lifecycle.domain.entries import SpecChanged
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.links import links_of
+from lifecycle.domain.retention import UNLIMITED, Retention
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import captures, schema
 from lifecycle.store.models import Capture, Cluster, Resource
@@ -47,6 +49,7 @@ def test_a_store_in_each_format_opens_whole(file, empty_store, client):
             if connection.vendor == "postgresql" and "id" in rows[0]:
                 cursor.execute(f"SELECT setval(pg_get_serial_sequence('{table}', 'id'), MAX(id)) FROM {table}")
     schema.migrate()
+    Housekeeper().run(Retention(days=None if file.stem < "0008" else UNLIMITED))
 
     for route, then in saved["replies"].items():
         now = client.get(route).json()["items"]
