@@ -50,7 +50,7 @@ def vacant(targets: Sequence[Target]) -> list[tuple[str, int]]:
 
 
 def take(cluster_name: str, shard: int, holder: str, *, of: int | None = None) -> Tenure | None:
-    """`of` is how many shards the taker thinks there are: with an older configuration it would watch the wrong kinds."""
+    """`of` is the number of shards that the taker knows of: with an older one it would watch the wrong kinds."""
     with writing():
         lease = Lease.objects.filter(cluster_name=cluster_name, shard=shard, **({"shards": of} if of else {}))
         if not lease.filter(expires_at__lte=DatabaseNow()).update(
