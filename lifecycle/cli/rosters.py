@@ -2,8 +2,6 @@
 
 import click
 
-from lifecycle.cli.printing import print_list, safe
-from lifecycle.cli.readers import Item
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.times import format_second
 
@@ -29,7 +27,9 @@ def moment(instant: float | None) -> str | None:
     return None if instant is None else format_second(instant)
 
 
-def print_roster(items: list[Item], output: str, when_empty: str) -> None:
+def print_roster(items: list[dict[str, str | None]], output: str, when_empty: str) -> None:
+    from lifecycle.cli.printing import print_list, safe
+
     if output == "json":
         print_list(items)
     elif not items:
