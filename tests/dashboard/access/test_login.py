@@ -120,6 +120,6 @@ def test_a_viewer_is_offered_no_button_that_changes_anything(alerter):
     for role, offered in [("admin", offers), ("viewer", [])]:
         client = person(role)
         pages = "".join(
-            client.get(path).text for path in ("/anomalies", "/alerts", f"/resources/{resource_of(told).id}")
+            client.get(path).text for path in ("/", "/anomalies", "/alerts", f"/resources/{resource_of(told).id}")
         )
         assert [offer for offer in offers if offer in pages] == offered
