@@ -3,8 +3,8 @@ import click
 from lifecycle.cli import options
 
 EXAMPLES = """\b
-Give it the flags and the environment that Limbo runs with. It exits with 1 if it
-finds a problem, and with 0 if there are only warnings. Examples:
+Give it the flags and the environment that Limbo runs with. It exits with 1
+if it finds a problem, and with 0 if there are only warnings. Examples:
   limbo doctor
   limbo doctor --config limbo.yaml -o json
   limbo doctor --context prod --role > role.yaml

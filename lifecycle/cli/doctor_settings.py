@@ -29,7 +29,9 @@ class Settings:
         self.checkups: list[Checkup] = []
         self.names_database, self.is_team = _is_set("LIMBO_DATABASE_URL"), _is_set("LIMBO_REDIS_URL")
         self.config = self._read_file(config_file or os.environ.get("LIMBO_CONFIG"))
-        self._read("environment", (self.config or Config()).alerts.alerting)
+        config = self.config or Config()
+        if self._read("environment", config.alerts.alerting):  # or both would tell of a wrong LIMBO_BASE_URL
+            self._read("access", lambda: config.access.policy(is_shared=self.is_team))
         self._read("environment", chosen_format)
         self._read("environment", lambda: secret("LIMBO_SECRET_KEY"))
         self.database = self._read("store", _database, _ENCODE) if self.names_database else None

@@ -60,10 +60,11 @@ def test_a_store_is_judged_and_left_as_it_was(tmp_path, migrated, change, said):
     assert {path: path.read_bytes() for path in folder.iterdir()} == before
 
 
-def test_a_damaged_store_and_a_disk_that_the_store_could_outgrow(tmp_path):
+def test_a_wrong_address_a_damaged_store_and_a_small_disk_are_all_told_at_once(tmp_path):
     (tmp_path / "limbo.sqlite3").write_text("not a database " * 100)
-    (tmp_path / "limbo.yaml").write_text("retention: {max_size: 9000TiB}")
-    visit = Visit(tmp_path, "--data-dir", tmp_path, "--config", tmp_path / "limbo.yaml")
+    (config := tmp_path / "limbo.yaml").write_text("{retention: {max_size: 9000TiB}, access: {require_login: true}}")
+    visit = Visit(tmp_path, "--data-dir", tmp_path, "--config", config, LIMBO_BASE_URL="http://localhost/limbo")
+    assert "cannot be served under a path" in visit.found("access")
     assert visit.found("store").startswith("problem: cannot open")
     assert visit.found("disk").startswith("warning")
     assert "grow to 9,000 TiB" in visit.found("disk")

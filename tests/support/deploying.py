@@ -3,11 +3,14 @@
 import json
 import os
 import subprocess
+import sys
+from contextlib import ExitStack
 from pathlib import Path
 
 import yaml
 
 from lifecycle.sandbox import programs
+from lifecycle.sandbox.processes import Process
 
 ROOT = Path(__file__).parents[2]
 CHART = ROOT / "deploy" / "helm" / "limbo"
@@ -34,6 +37,30 @@ def rendered(folder, *arguments, **values):
     """By kind and name."""
     documents = yaml.safe_load_all(succeeded(helm(folder, "template", *arguments, "limbo", **values)))
     return {(item["kind"], item["metadata"]["name"]): item for item in documents if item}
+
+
+class Containers(ExitStack):
+    """Runs containers' commands as processes, each with only the variables that its container would have."""
+
+    def __init__(self, folder, *program_folders):
+        super().__init__()
+        self.folder = folder
+        self.home = folder / "home"
+        self.home.mkdir()
+        self._path = os.pathsep.join(map(str, [Path(sys.executable).parent, *program_folders]))
+
+    def start(self, name, command, env):
+        process = Process(command, self.folder / f"{name}.log", env=self._with(env), cwd=self.home)
+        self.callback(process.stop)
+        return process
+
+    def run(self, command, env, stdin=""):
+        return subprocess.run(
+            command, input=stdin, capture_output=True, text=True, env=self._with(env), cwd=self.home, timeout=60
+        )
+
+    def _with(self, env):
+        return {"PATH": self._path, "HOME": str(self.home)} | env
 
 
 class Release:
