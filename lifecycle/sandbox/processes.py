@@ -1,18 +1,21 @@
 """Child processes that cannot outlive us."""
 
 import ctypes
+import random
 import signal
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from lifecycle.domain.errors import LimboError
 
 _PR_SET_PDEATHSIG = 1
+_PORTS = range(11_000, 32_000)
 _libc = ctypes.CDLL(None)
 _handed_out: set[int] = set()
 
@@ -51,12 +54,13 @@ class Process:
 
 
 def free_port() -> int:
-    while True:
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            port: int = probe.getsockname()[1]
+    """Below the range that the kernel hands out, or any connection could take it before its server has started."""
+    for port in random.SystemRandom().sample(_PORTS, 200):
         if port not in _handed_out:
-            _handed_out.add(port)
-            return port
+            with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+                _handed_out.add(port)
+                return port
+    raise LimboError("cannot find a free port on 127.0.0.1")
 
 
 def _die_with_parent() -> None:
