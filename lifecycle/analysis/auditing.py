@@ -77,10 +77,10 @@ class Auditor:
                 changed += self._attribute(joint, kind, resource, row.known_until)
             changed += self._retell(joint, kind, place, [row for row in namesakes[place] if row.uid is None])
             before = self._sight.settled_until(place) - _KEPT_FOR
-            for resource, writes in joint.shares.items():
-                trail.drop(needless(writes, joint.considered, min(before, seen[resource].deletion_requested_at or inf)))
+            for writes in joint.shares.values():
+                trail.drop(needless(writes, joint.considered, before))
             for life in joint.unseen:
-                trail.drop(needless(life.writes, (), before))
+                trail.drop(needless(life.writes, {id(life.writes[-1])}, before))  # its resource is known by that one
         rows.save(kind.id, changed)
         rows.save_attributions(changed)
 

@@ -12,6 +12,10 @@ def alive(role: str) -> int:
     join_team()
     from lifecycle.store import members
 
-    is_alive = any((member.role, member.host) == (role, socket.gethostname()) for member in members.present())
-    click.echo("ok" if is_alive else f"no {role} of this host has reported lately")
-    return int(not is_alive)
+    own = [member for member in members.present() if (member.role, member.host) == (role, socket.gethostname())]
+    if not own:
+        click.echo(f"no {role} of this host has reported lately")
+        return 1
+    # A restart would mend neither Redis nor a disk, and would stop the watches that go on.
+    click.echo(next((f"alive, but: {member.trouble}" for member in own if member.trouble), "ok"))
+    return 0

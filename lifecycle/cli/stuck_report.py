@@ -107,7 +107,7 @@ def _caveats(reader: Reader, cluster: Item, namespaces: Sequence[str]) -> list[s
         heard = f"; it last answered {since(cluster['heard_at'])} ago" if cluster["heard_at"] else ""
         return [f"{name}: {cluster['error'] or 'not connected yet'}{heard}"]
     kinds = reader.items(f"clusters/{name}/kinds")
-    caveats = []
+    caveats = [f"{name}: {cluster['error']}"] if cluster.get("rules_behind") else []
     for state, wording in (
         ("forbidden", "forbidden to read"),
         ("failing", "failed to read"),

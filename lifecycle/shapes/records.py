@@ -35,6 +35,7 @@ class Cluster(BaseModel):
     state: coverage.ClusterState
     error: str | None
     watched: bool
+    rules_behind: bool
     objects: int
     heard_at: Time | None
     captured_until: Time | None
@@ -48,6 +49,7 @@ class Cluster(BaseModel):
             state=item.state,
             error=item.error or None,
             watched=item.is_watched,
+            rules_behind=item.error == coverage.RULES_BEHIND,
             objects=item.objects,
             heard_at=item.heard_at,
             captured_until=item.cluster.captured_until,

@@ -3,14 +3,16 @@
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from math import inf
 
 import msgspec
-from django.db.models import Value
+from django.db.models import Min, Q, QuerySet, Value
 from django.db.models.functions import Coalesce, Greatest, Least
 
 from lifecycle.domain.audit.plurals import kind_at
 from lifecycle.domain.audit.reading import AuditBatch
 from lifecycle.domain.audit.writes import Place, Write
+from lifecycle.domain.journal import AGREEMENT
 from lifecycle.store.models import AuditWrite, Cluster, Kind, Resource
 from lifecycle.store.sql import chunks, select, write
 
@@ -44,6 +46,37 @@ def place_of(resource: Resource) -> Place:
 def wake(resource: Resource) -> None:
     writes = AuditWrite.objects.filter(cluster_id=resource.kind.cluster_id, **place_of(resource)._asdict())
     writes.update(due_at=time.time())
+
+
+def forget(going: QuerySet[Resource]) -> None:
+    """Their writes, but for any that could be those of a namesake which stays."""
+    ends: dict[tuple[int, Place], float] = {}
+    for row in (
+        going.exclude(kind__cluster__audited_until=None).select_related("kind").order_by("deletion_requested_at")
+    ):
+        ends[row.kind.cluster_id, place_of(row)] = row.deleted_at or row.deletion_requested_at or 0.0
+    if not ends:
+        return
+    names, namespaces = {place.name for _, place in ends}, {place.namespace for _, place in ends}
+    staying = Resource.objects.filter(name__in=names, namespace__in=namespaces).exclude(id__in=going.values("id"))
+    earlier = Q(deletion_requested_at__lte=max(ends.values()))
+    next_ones = staying.exclude(earlier).values("kind", "namespace", "name").annotate(first=Min("id")).values("first")
+    spans = defaultdict(list)
+    for row in staying.filter(earlier | Q(id__in=next_ones)).select_related("kind"):
+        heard = row.state.audited
+        born, gone = row.state.created_at or (heard.since if heard else 0.0), row.deleted_at or (heard and heard.until)
+        spans[row.kind.cluster_id, place_of(row)].append((born - AGREEMENT, (gone or inf) + AGREEMENT))
+    spare = []
+    for key, end in ends.items():
+        since = 0.0
+        for born, gone in [*sorted(spans[key]), (inf, inf)]:
+            spare += [(key[0], *key[1], since, min(born, end))] if since < min(born, end) else []
+            since = max(since, gone)
+    write(
+        "DELETE FROM limbo_auditwrite WHERE cluster_id + 0 = %s AND api_group = %s AND plural = %s"
+        " AND namespace = %s AND name = %s AND at > %s AND at <= %s",
+        spare,
+    )
 
 
 def set_due(times: Iterable[tuple[float | None, int]]) -> None:

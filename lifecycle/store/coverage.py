@@ -18,6 +18,8 @@ from lifecycle.store.models import Cluster, Feed, Kind, Lease, Resource
 from lifecycle.store.transactions import DatabaseNow
 
 NOT_WATCHED = "Limbo is not watching this cluster now"
+RULES_BEHIND = "its rules are behind, so objects may be stuck without being shown; `limbo doctor` may say why"
+_OVERDUE = 30.0
 
 
 class ClusterState(StrEnum):
@@ -105,7 +107,15 @@ def of_clusters(name: str | None = None) -> list[ClusterCoverage]:
         Kind.objects.filter(cluster__in=clusters, served=True).select_related("cluster").order_by("group", "name")
     ):
         covered[kind.cluster_id].append(_of_kind(kind, feeds[kind.id], links, counts.get(kind.id, 0)))
-    return [_of_cluster(cluster, leases[cluster.name], covered[cluster.id]) for cluster in clusters]
+    overdue = _with_overdue_rules(max((lease.heard_at or 0.0 for lease in links.values()), default=0.0))
+    return [_of_cluster(item, leases[item.name], covered[item.id], item.id in overdue) for item in clusters]
+
+
+def _with_overdue_rules(heard_at: float) -> set[int]:
+    """Watching goes on without a beat, Redis or a worker for the default queue, but nothing then becomes stuck."""
+    since = current_feeds().filter(lease__heard_at__gt=OuterRef("due_at") + _OVERDUE)
+    late = Resource.objects.filter(Exists(since), due_at__lt=heard_at - _OVERDUE)
+    return set(late.values_list("kind__cluster_id", flat=True).distinct())
 
 
 def links() -> dict[str, tuple[str, str]]:
@@ -206,7 +216,9 @@ def _of_kind(kind: Kind, feeds: list[Feed], leases: dict[int, Lease], objects: i
     return KindCoverage(kind.described, state, error, objects, namespaces, refused, complete_at)
 
 
-def _of_cluster(cluster: Cluster, leases: list[Lease], covered: list[KindCoverage]) -> ClusterCoverage:
+def _of_cluster(
+    cluster: Cluster, leases: list[Lease], covered: list[KindCoverage], is_overdue: bool
+) -> ClusterCoverage:
     for api in sorted({api for lease in leases for api in lease.unavailable_apis}):
         group, _, version = api.rpartition("/")
         unknown = kinds.Kind(group, "", version, "", namespaced=False)
@@ -221,6 +233,8 @@ def _of_cluster(cluster: Cluster, leases: list[Lease], covered: list[KindCoverag
         state = ClusterState.CONNECTING
     elif any(connecting) or any(item.state is FeedState.SYNCING for item in covered):
         state = ClusterState.SYNCING
+    elif is_overdue:
+        state, error = ClusterState.DEGRADED, RULES_BEHIND
     elif unreadable:
         state, error = ClusterState.DEGRADED, f"cannot read {text.enumeration(unreadable)}"
     else:

@@ -8,13 +8,15 @@ from typing import Any
 from django.db.models import Exists, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Coalesce, Greatest
 
-from lifecycle.store import models
+from lifecycle.domain.rules import RULES
+from lifecycle.domain.rules.base import LIFETIME
+from lifecycle.store import audit, models
 from lifecycle.store.models import Alert, Anomaly, AuditWrite, Cluster, Delivery, Incident, Member, Resource
-from lifecycle.store.sql import write
 from lifecycle.store.transactions import announce, writing
 
 BATCH = 200
 _EVENT_LIFE = 2 * 3600.0  # a cluster keeps an Event for an hour, and the ledger must outlast it to count it once
+_ENDED_BY_PEOPLE = [name for name, rule in RULES.items() if rule.ends_when_acknowledged]
 
 
 class Expiry:
@@ -34,19 +36,20 @@ class Expiry:
 
     def anomalies(self) -> int:
         old = Anomaly.objects.filter(resolved_at__lt=self._before, resource__kind__cluster__captured_until=None)
-        # Judging a deleted object again would raise it anew.
-        return _some(old.filter(resource__deleted_at=None).exclude(id__in=_needed_anomalies().values("id")))
+        # Judging the object again would raise these anew.
+        old = old.filter(resource__deleted_at=None).exclude(rule__in=_ENDED_BY_PEOPLE, acknowledged_at__isnull=False)
+        return _some(old.exclude(id__in=_needed_anomalies().values("id")))
 
     def leftovers(self) -> int:
         """What matched nothing, or has served its purpose."""
         before, watched = self._before, Q(cluster__captured_until=None)
-        named = Resource.objects.filter(name=OuterRef("name"), namespace=OuterRef("namespace"))
-        swept = Resource.objects.filter(
-            namespace=OuterRef("namespace"), deletion_requested_at__lt=OuterRef("at") + 3600
+        of_its_kind = {f"kind__{name}": OuterRef(name) for name in ("cluster", "group", "plural")}
+        alike = Resource.objects.filter(namespace=OuterRef("namespace"), **of_its_kind)
+        named, swept = (
+            alike.filter(name=OuterRef("name")),
+            alike.filter(deletion_requested_at__lt=OuterRef("at") + 3600),
         )
-        is_orphan = (~Q(name="") & ~Exists(named)) | (
-            Q(name="") & ~Exists(swept.filter(kind__plural=OuterRef("plural")))
-        )
+        is_orphan = (~Q(name="") & ~Exists(named)) | (Q(name="") & ~Exists(swept))
         return sum(
             map(
                 _some,
@@ -62,12 +65,14 @@ class Expiry:
         before = self._before
         # The last word on an open alert is repeated to receivers that forget.
         ended = Delivery.objects.filter(ended_at__lt=before).exclude(state=Delivery.State.PENDING)
+        newer = Delivery.objects.filter(key=OuterRef("key"), alert=OuterRef("alert"), id__gt=OuterRef("id"))
+        repeated = Q(Exists(newer.filter(state=Delivery.State.SENT)), purpose=Delivery.Purpose.REMINDER)
         summing = Alert.objects.filter(summed_up_in=OuterRef("id"), resolved_at=None)
         return sum(
             map(
                 _some,
                 [
-                    ended.filter(Q(alert=None) | Q(alert__resolved_at__isnull=False)),
+                    ended.filter(Q(alert=None) | Q(alert__resolved_at__isnull=False) | repeated),
                     Alert.objects.filter(~Exists(summing), resolved_at__lt=before, deliveries=None),
                     models.Silence.objects.filter(ends_at__lt=before),
                 ],
@@ -97,12 +102,11 @@ class Expiry:
     def _gone(self) -> QuerySet[Resource]:
         before = self._before
         is_over = Q(deleted_at__lt=before) | Q(uid=None)  # an audit log may not show an end
-        going_on = Resource.objects.filter(root_id=OuterRef("id"), deleted_at=None, uid__isnull=False)
         return Resource.objects.filter(
             is_over,
             Q(kept_from=None) | Q(kept_from__lt=before),
             ~Exists(_needed_anomalies(before).filter(resource=OuterRef("id"))),
-            ~Exists(going_on),
+            ~Exists(Resource.objects.filter(parent_id=OuterRef("id"))),  # it explains what it took along
             deletion_requested_at__lt=before,
             untraced=None,
             kind__cluster__captured_until=None,
@@ -116,14 +120,9 @@ class Expiry:
 
     def _resources(self, resources: QuerySet[Resource]) -> int:
         def with_their_writes(ids: list[int]) -> None:
-            columns = "kind__cluster_id", "kind__group", "kind__plural", "namespace", "name"
-            ended = Coalesce("deleted_at", "deletion_requested_at")
-            rows = list(Resource.objects.filter(id__in=ids).annotate(ended=ended).values_list(*columns, "ended"))
-            write(
-                "DELETE FROM limbo_auditwrite WHERE cluster_id + 0 = %s AND api_group = %s AND plural = %s"
-                " AND namespace = %s AND name = %s AND at <= %s",
-                rows,
-            )
+            going = Resource.objects.filter(id__in=ids)
+            audit.forget(going)
+            rows = list(going.values_list("kind__cluster_id", Coalesce("deleted_at", "deletion_requested_at")))
             for cluster_id in {row[0] for row in rows}:
                 newest = Value(max(row[-1] for row in rows if row[0] == cluster_id))
                 Cluster.objects.filter(id=cluster_id).update(
@@ -137,6 +136,8 @@ def _needed_anomalies(since: float | None = None) -> QuerySet[Anomaly]:
     """Open, resolved since then, or still to be told of."""
     in_an_alert = Member.objects.filter(anomaly=OuterRef("id"), alert__resolved_at=None)
     recent = Q(resolved_at__gte=since) if since else Q()
+    # Or an audit log that is sent again would raise it, and wake somebody, a second time.
+    recent |= Q(rule__in=_ENDED_BY_PEOPLE, opened_at__gt=time.time() - LIFETIME)
     return Anomaly.objects.filter(Q(resolved_at=None) | Q(is_news=True) | Exists(in_an_alert) | recent)
 
 

@@ -176,6 +176,7 @@ class Resource(models.Model):
             _where_set("resource_untraced", "untraced", "id"),
             _where_set("resource_deletion", "deletion_requested_at", "id"),
             _where_set("resource_root", "root_id"),
+            _where_set("resource_parent", "parent_id"),
             _where_set("resource_actor", "actor", "deletion_requested_at"),
             _where_set("resource_acting_as", "acting_as"),
             models.Index(fields=["deletion_requested_at"], name="resource_forced", condition=models.Q(forced=True)),

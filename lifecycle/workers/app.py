@@ -10,6 +10,11 @@ DEFAULT_QUEUE = "default"
 _MOST_WAITING = 100
 
 
+def is_backed_up(channel: Any, queue: str, usual: int = 0) -> bool:
+    """With no worker to take them, wake-ups must not pile up in Redis."""
+    return bool(channel.queue_declare(queue).message_count >= _MOST_WAITING + usual)
+
+
 class RestingScheduler(Scheduler):
     """Celery's own spins through the last 10 ms before each task, which at our intervals is most of the idle CPU."""
 
@@ -19,12 +24,11 @@ class RestingScheduler(Scheduler):
         return max(super().tick(*args, **kwargs), 0.02)
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
-        """With no worker to take them, wake-ups must not pile up in Redis."""
         from lifecycle.workers.complaints import complain
 
         try:
             self.producer = self.producer or self.app.amqp.Producer(self.app.connection_for_write())
-            if self.producer.channel.queue_declare(DEFAULT_QUEUE).message_count < _MOST_WAITING:
+            if not is_backed_up(self.producer.channel, DEFAULT_QUEUE):
                 self.app.send_task(entry.task, producer=self.producer, **entry.options)
         except Exception as error:  # of kombu or of redis
             complain("Redis is not available", error)

@@ -7,6 +7,7 @@ from contextlib import contextmanager, nullcontext
 import uvloop
 from django.db import InterfaceError, OperationalError, connection
 from kombu.exceptions import KombuError
+from redis import RedisError
 
 from lifecycle.alerts import outbox, rounds
 from lifecycle.analysis import diagnosing
@@ -19,7 +20,7 @@ from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import leases
 from lifecycle.store.duties import duty
 from lifecycle.workers import shares
-from lifecycle.workers.app import app
+from lifecycle.workers.app import WATCH_QUEUE, app, is_backed_up
 from lifecycle.workers.complaints import complain
 from lifecycle.workers.plan import Plan
 from lifecycle.workers.shard import Shard
@@ -34,7 +35,12 @@ _diagnoses, _alerts, _housekeeper = diagnosing.Rounds(), rounds.Rounds(), Housek
 @app.task(name="limbo.dispatch")
 def dispatch() -> None:
     with _store():
-        for cluster_name, shard in leases.vacant(_plan().targets):
+        if not (vacant := leases.vacant(_plan().targets)):
+            return
+        with app.connection_for_write() as broker:
+            if is_backed_up(broker.default_channel, WATCH_QUEUE, len(vacant)):
+                return
+        for cluster_name, shard in vacant:
             _offer(cluster_name, shard)
 
 
@@ -139,5 +145,5 @@ def _store() -> Iterator[None]:
     except (OperationalError, InterfaceError, LimboError) as error:
         complain("the store is not available", error)
         connection.close()
-    except KombuError as error:
+    except (KombuError, RedisError) as error:
         complain("Redis is not available", error)

@@ -6,10 +6,12 @@ import signal
 import threading
 from collections.abc import Callable, Sequence
 
+import redis
 from celery.beat import Service
 from django.db import DatabaseError, InterfaceError, connection
 
 from lifecycle.alerts import outbox
+from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import enumeration
 from lifecycle.store import leases, members
 from lifecycle.store.duties import duty
@@ -49,6 +51,7 @@ def keep_time(name: str, broker: str) -> None:
 
 
 def _use(broker: str) -> None:
+    _mind(broker)
     app.conf.update(
         broker_url=broker,
         broker_connection_retry_on_startup=True,
@@ -63,6 +66,27 @@ def _use(broker: str) -> None:
             "max_retries": 1,
         },
     )
+
+
+def _mind(broker: str) -> None:
+    """Celery would try a wrong password for ever, and tells of an outage only by logging each attempt."""
+    client = redis.Redis.from_url(broker, retry=None, socket_timeout=_HEARTBEAT, socket_connect_timeout=_HEARTBEAT)
+
+    def ask(*, is_first: bool = False) -> None:
+        try:
+            client.ping()
+        except redis.RedisError as error:
+            if is_first and isinstance(error, redis.AuthenticationError):
+                raise LimboError("Redis refuses the login; correct the user and password in LIMBO_REDIS_URL") from None
+            complaints.complain("Redis is not available", error)
+
+    def keep_asking() -> None:
+        while not tasks.stopping.wait(_HEARTBEAT):
+            ask()
+
+    ask(is_first=True)
+    logging.getLogger("celery.worker.consumer.consumer").addFilter(lambda _: not complaints.trouble())
+    threading.Thread(target=keep_asking, name="redis", daemon=True).start()
 
 
 def _stay_present(name: str, role: str, watches: bool, tend: Callable[[], None]) -> None:
@@ -83,7 +107,7 @@ def _stay_present(name: str, role: str, watches: bool, tend: Callable[[], None])
 
     for number in (signal.SIGTERM, signal.SIGINT):
         signal.signal(number, leave)
-    members.report(name, role, watches=watches, trouble="")
+    members.report(name, role, watches=watches, trouble=complaints.trouble())
     threading.Thread(target=beat, name="presence", daemon=True).start()
 
 

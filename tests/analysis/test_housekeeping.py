@@ -12,8 +12,8 @@ from lifecycle.domain.retention import DAY, UNLIMITED, Retention
 from lifecycle.store import room, thinning
 from lifecycle.store.anomalies import acknowledge
 from lifecycle.store.models import Alert, Anomaly, AuditWrite, Cluster, Delivery, Resource
-from tests.support.audited import BOB, Audited, api, event, lines
-from tests.support.clusters import SECRET, Recorded, failing
+from tests.support.audited import BOB, COLLECTOR, OPERATOR, Audited, api, event, lines
+from tests.support.clusters import SECRET, Recorded, failing, owner
 from tests.support.recording import Worker, entries_of, resource_of
 from tests.support.saved_files import JSON, imported
 from tests.support.story import POD, START, story
@@ -163,3 +163,75 @@ def test_an_alert_goes_once_it_is_over_and_never_while_it_is_open(alerter):
         1,
     )
     assert len(alerter.after()) == 3
+
+
+def test_an_open_alert_keeps_only_its_newest_reminder(alerter):
+    alerter.configure({"repeat_interval": "1h"}).record(story().hold().delete()).after()
+    for _ in range(5):
+        alerter.after(3700)
+    newest = Delivery.objects.latest("id").id
+    alerter.now += 40 * DAY
+    tidy()
+    assert list(Delivery.objects.order_by("id").values_list("purpose", "id")) == [("firing", 1), ("reminder", newest)]
+
+
+@pytest.mark.parametrize("has_bodies", [True, False])
+def test_removing_an_object_leaves_its_namesakes_their_audit_events(has_bodies):
+    first = Audited(uid="first").held().deleted().released(**BOB)
+    second = Audited(uid="second", now=first.now + 100).deleted(user="carol")
+    third = Audited(uid="third", now=second.now + 0.5, by={"user": "dora"})
+    worker = Worker()
+    for told in (first, second, third):
+        worker.watch(told).audit(*told.told(has_bodies))
+    worker.sweep(third.now + 100)
+    before = first.deletion, api("anomalies"), entries_of(third)
+    tidy()
+    worker.audit(event("patch", third.now + 200))  # which joins the name again
+    assert sorted(Resource.objects.values_list("uid", flat=True)) == ["first", "third"]
+    assert (first.deletion, api("anomalies"), entries_of(third)) == before
+    assert not AuditWrite.objects.filter(at__range=(first.now + 10, second.now - 5))
+
+
+def test_what_was_acknowledged_is_not_raised_again():
+    still = Audited(name="still").held().held("a.test/other").deleted().released(**BOB)
+    blind = Audited(SECRET, "blind", now=time.time() - 3600).held().deleted().released(**BOB)
+    worker = Worker().watch(still).audit(*still.log, *blind.log)
+    forced = Anomaly.objects.filter(rule="finalizer_forced")
+    assert [acknowledge(id) for id in forced.values_list("id", flat=True)] == [True, True]
+    tidy(days=1e-9)
+    worker.watch(still.wait(1).ready(False)).audit(*blind.log)
+    assert not forced.filter(resolved_at=None)
+
+
+def test_a_deletion_stays_while_anything_that_it_took_along_does():
+    top = Audited(name="top")
+    middle, sibling = (Audited(name=name, metadata={"ownerReferences": [owner(top)]}) for name in ("middle", "sibling"))
+    leaf = Audited(name="leaf", metadata={"ownerReferences": [owner(middle)]}).held()
+    family = top.deleted(), *(told.wait(0.1).deleted(**COLLECTOR) for told in (middle, sibling, leaf))
+    worker = Worker().watch(*family).audit(*(item for told in family for item in told.log))
+    tidy()
+    assert names() == ["leaf", "middle", "top"]
+    worker.watch(leaf.released()).audit(*leaf.log)
+    tidy()
+    assert names() == []
+
+
+def test_audit_events_are_not_kept_for_another_kinds_or_clusters_namesake():
+    Worker("other", "another").watch(story(POD))
+    Worker().watch(story()).audit(event("patch", kind=POD), event("patch", START + 1))
+    AuditWrite.objects.update(due_at=None)
+    tidy()
+    assert list(AuditWrite.objects.values_list("plural", flat=True)) == ["widgets"]
+
+
+@pytest.mark.parametrize("has_bodies", [True, False])
+def test_rewriting_a_stuck_object_all_day_stores_next_to_nothing(has_bodies):
+    told = Audited().held().deleted()
+    for _ in range(100):
+        told.wait(600).touched(**OPERATOR)
+    worker = Worker().watch(told)
+    worker.report(heard_at=told.now)
+    worker.audit(*told.told(has_bodies))
+    assert AuditWrite.objects.count() <= 6
+    worker.watch(told.wait(600).released(**BOB)).audit(*told.told(has_bodies)[-1:])
+    assert (told.deletion["actor"], told.deletion["forced"]) == ("alice", True)

@@ -52,3 +52,16 @@ def test_a_refusal_everywhere_asks_for_a_cluster_role_only():
     role = coverage.of_clusters()[0].role()
     assert "kind: ClusterRole\n" in role
     assert "kind: Role\n" not in role
+
+
+def test_rules_that_nobody_runs_are_no_all_clear(client):
+    told = story().hold().delete()
+    worker = Worker().watch(told)
+    worker.sweep(told.now + 200)
+    assert states() == ("watching", ["watching"])
+    worker.report(heard_at=told.now + 400)
+    assert states() == ("degraded", ["watching"])
+    assert "its rules are behind" in client.get("/").text
+    assert client.get("/api/v1/clusters").json()["items"][0]["rules_behind"]
+    worker.sweep(told.now + 400)
+    assert states() == ("watching", ["watching"])

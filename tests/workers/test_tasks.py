@@ -19,3 +19,12 @@ def test_a_watch_is_sent_to_its_own_queue_for_each_vacant_shard_and_a_duplicate_
 
     tasks.watch("prod", 1)
     assert Lease.objects.get(shard=1).holder == "them"
+
+
+def test_offers_that_no_worker_takes_do_not_pile_up(store, monkeypatch):
+    monkeypatch.setitem(app.conf, "limbo_plan", Plan("me", [Target("prod", shards=10)]))
+    leases.prepare(app.conf["limbo_plan"].targets, "me")
+    for _ in range(30):
+        tasks.dispatch()
+    with app.connection() as broker, broker.SimpleQueue(app.amqp.queues["watch"]) as queue:
+        assert queue.clear() == 110
