@@ -12,6 +12,7 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.rig import high_water
 from lifecycle.project.data_folder import DataFolder
 from lifecycle.project.startup import open_store
 
@@ -41,7 +42,7 @@ def main() -> None:
             limbo = Served(Path(scratch), "--offline")
             try:
                 _, seconds = _peak([LIMBO, "export", "--server", limbo.url], size + 1)
-                _show("limbo serve, during a download", _high_water(limbo.processes()[0]), seconds, peer[0])
+                _show("limbo serve, during a download", high_water(limbo.processes()[0]), seconds, peer[0])
             finally:
                 limbo.stop()
 
@@ -74,15 +75,10 @@ def _peak(command: Sequence[object], lines: int) -> tuple[float, float]:
         assert run.stdout is not None
         process = psutil.Process(run.pid)
         while chunk := run.stdout.read(2**14):
-            count, peak = count + chunk.count(b"\n"), max(peak, _high_water(process))
+            count, peak = count + chunk.count(b"\n"), max(peak, high_water(process))
     if (run.returncode, count) != (0, lines):
         sys.exit(f"{command} ended with {run.returncode} after {count:,} of {lines:,} lines")
     return peak, time.monotonic() - started
-
-
-def _high_water(process: psutil.Process) -> float:
-    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
-    return next((int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM")), 0.0)
 
 
 def _show(name: str, megabytes: float, seconds: float, peer: float) -> None:

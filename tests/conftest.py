@@ -1,10 +1,8 @@
 import itertools
 import os
 import shutil
-import uuid
 from contextlib import ExitStack, closing, contextmanager
 
-import psycopg
 import pytest
 from django.db import connections
 from django.test import Client
@@ -14,7 +12,7 @@ from playwright.sync_api import sync_playwright
 from lifecycle.project import databases
 from lifecycle.sandbox.control_plane import ControlPlane
 from lifecycle.sandbox.kubelet import Kubelet
-from lifecycle.sandbox.postgres import postgres
+from lifecycle.sandbox.postgres import create_database, postgres
 from lifecycle.sandbox.proxy import FaultProxy
 from lifecycle.sandbox.redis import Redis
 from lifecycle.store import schema
@@ -46,13 +44,6 @@ def postgres_url():
 def redis_url():
     with Redis() as redis:
         yield redis.url
-
-
-def create_database(postgres_url, template="template1"):
-    name = f"limbo_{uuid.uuid4().hex}"
-    with psycopg.connect(f"{postgres_url}/postgres", autocommit=True) as admin:
-        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
-    return name
 
 
 @contextmanager

@@ -62,6 +62,14 @@ def restartable_postgres() -> Iterator[tuple[str, Callable[[float], None]]]:
             stop()
 
 
+def create_database(server_url: str, template: str = "template1") -> str:
+    """Returns its name."""
+    name = f"limbo_{secrets.token_hex(16)}"
+    with psycopg.connect(f"{server_url}/postgres", autocommit=True) as admin:
+        admin.execute(f"CREATE DATABASE {name} TEMPLATE {template}")
+    return name
+
+
 def _answers(url: str) -> bool:
     try:
         psycopg.connect(f"{url}/postgres", connect_timeout=2).close()

@@ -10,8 +10,8 @@ import psycopg
 import pytest
 
 from lifecycle.cli.doctor_store import _disk
+from lifecycle.sandbox.postgres import create_database
 from lifecycle.sandbox.processes import free_port
-from tests.conftest import create_database
 from tests.support.doctoring import Visit
 from tests.support.serving import run
 

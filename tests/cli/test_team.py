@@ -7,8 +7,8 @@ import pytest
 from lifecycle.domain.errors import LimboError
 from lifecycle.project.broker import broker_url
 from lifecycle.project.config import load_config
+from lifecycle.sandbox.postgres import create_database
 from lifecycle.sandbox.redis import Redis
-from tests.conftest import create_database
 from tests.support.serving import run
 from tests.support.team import Team
 from tests.support.waiting import eventually

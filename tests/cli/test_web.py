@@ -10,8 +10,8 @@ from playwright.sync_api import expect
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
-from lifecycle.sandbox.postgres import restartable_postgres
-from tests.conftest import create_database, serving
+from lifecycle.sandbox.postgres import create_database, restartable_postgres
+from tests.conftest import serving
 from tests.support.callers import PASSWORD
 from tests.support.serving import run
 from tests.support.waiting import eventually

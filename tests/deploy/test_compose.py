@@ -9,9 +9,8 @@ import pytest
 import urllib3
 
 from lifecycle.sandbox import programs
-from lifecycle.sandbox.postgres import postgres
+from lifecycle.sandbox.postgres import create_database, postgres
 from lifecycle.sandbox.processes import free_port
-from tests.conftest import create_database
 from tests.support.deploying import ROOT, Containers, succeeded, tool
 from tests.support.waiting import eventually
 

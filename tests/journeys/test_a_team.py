@@ -13,9 +13,8 @@ import urllib3
 from playwright.sync_api import expect
 
 from lifecycle.sandbox.control_plane import ControlPlane
-from lifecycle.sandbox.postgres import restartable_postgres
+from lifecycle.sandbox.postgres import create_database, restartable_postgres
 from lifecycle.sandbox.redis import Redis
-from tests.conftest import create_database
 from tests.support.serving import LIMBO, environment
 from tests.support.team import Team
 from tests.support.waiting import eventually

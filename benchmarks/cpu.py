@@ -1,0 +1,56 @@
+"""CPU for each event that turns a condition, from socket to committed and judged. Each reader gets the same objects."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from math import inf
+
+from benchmarks import rig
+from benchmarks.figures import Figure
+from benchmarks.replay import Replay
+from benchmarks.specimens import Specimen
+from lifecycle.sandbox.control_plane import ControlPlane
+
+OBJECTS, EVENTS, RUNS = 1000, 10_000, 3
+
+
+def measure(scale: float) -> Iterator[Figure]:
+    events = int(EVENTS * scale)
+    with rig.stage() as (plane, mixed, custom):
+        for name, specimens, rate, target in (
+            ("backlog, mixed", mixed, inf, 0.25),
+            ("backlog, custom objects", custom, inf, 0.25),
+            ("500 a second, mixed", mixed, 500, 0.5),
+        ):
+            given = plane, specimens, events, rate
+            runs = [(of_limbo(*given), of_peer("kopf", *given)) for _ in range(RUNS if scale == 1 else 1)]
+            runs.sort(key=lambda run: run[0] / run[1])
+            ours, kopfs = runs[len(runs) // 2]
+            spread = ", ".join(f"{ours / kopfs:.3f}" for ours, kopfs in runs)
+            yield Figure(f"CPU an event: {name}", ours, "µs", "kopf", kopfs, most_ratio=target, note=f"runs: {spread}")
+            for other in list(rig.PEERS)[1:]:
+                yield Figure(f"CPU an event: {name}", ours, "µs", other, of_peer(other, *given))
+
+
+def of_limbo(plane: ControlPlane, specimens: Sequence[Specimen], events: int, rate: float) -> float:
+    with ExitStack() as stack:
+        replay = stack.enter_context(Replay(plane, specimens, OBJECTS))
+        limbo = rig.Limbo(stack, replay.kubeconfig)
+        time.sleep(1)
+        used = rig.cpu_during(limbo.processes(), lambda: (replay.happen(events, rate), limbo.wait_for(replay)))
+        rig.require_stored(limbo.ask(rig.TRANSITIONS), events)
+    return used / events * 1e6
+
+
+def of_peer(name: str, plane: ControlPlane, specimens: Sequence[Specimen], events: int, rate: float) -> float:
+    with ExitStack() as stack:
+        replay = stack.enter_context(Replay(plane, specimens, OBJECTS))
+        peer = rig.peer(stack, name, replay.kubeconfig, replay.paths, EXPECTED=events, LISTED=OBJECTS)
+        peer.wait_until(lambda: replay.watchers == len(replay.paths))
+        time.sleep(1)
+
+        def work() -> None:
+            replay.happen(events, rate)
+            peer.wait_until(lambda: "saw everything" in peer.log.read_text(), rig.PATIENCE)
+
+        return rig.cpu_during(rig.family(peer), work) / events * 1e6

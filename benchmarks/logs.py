@@ -1,0 +1,63 @@
+"""CPU for each line of a controller's log, through the real API server, beside CPU for each event."""
+
+import json
+import random
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import ExitStack
+from math import inf
+
+from benchmarks import cpu, rig, workload
+from benchmarks.figures import Figure
+from lifecycle.domain.times import format_time
+from lifecycle.sandbox.kubelet import Kubelet
+
+LINES, OBJECTS = 500_000, 200
+_STORED = "SELECT SUM(data ->> 'count') FROM limbo_entry WHERE type = 'reconcile_error'"
+_CHATTER = ("Reconciling", "External resource is up to date", "Successfully reconciled", "Requeued after the interval")
+
+
+def measure(scale: float) -> Iterator[Figure]:
+    lines = int(LINES * scale)
+    with rig.stage() as (plane, mixed, _), ExitStack() as stack:
+        an_event = cpu.of_limbo(plane, mixed, cpu.EVENTS, inf)
+        workload.create_objects(plane.admin.define("Bucket"), OBJECTS)
+        operator = stack.enter_context(Kubelet(plane)).run("default", "operator", labels={"app": "operator"})
+        followed = {"name": "sandbox", "logs": [{"namespace": "default", "selector": "app=operator"}]}
+        limbo = rig.Limbo(stack, plane.kubeconfig, {"clusters": [followed]})
+        limbo.process.wait_until(lambda: limbo.ask("SELECT COUNT(*) FROM limbo_logstream WHERE state = 'following'"))
+        time.sleep(10)
+        chance, began = random.Random(1), time.time() - 10
+        times = [began + 10 * number / lines for number in range(lines)]
+        log = [(at, _line(chance, at, is_error=number % 50 == 0)) for number, at in enumerate(times)]
+
+        def work() -> None:
+            for at, line in log:
+                operator.write(line, at)
+            limbo.process.wait_until(lambda: time.sleep(0.2) or (limbo.ask(_STORED) or 0) >= lines // 50, 300)
+
+        a_line = rig.cpu_during(limbo.processes(), work) / lines * 1e6
+        rig.require_stored(limbo.ask(_STORED), lines // 50, "errors")
+        yield Figure("CPU a log line, 2% errors", a_line, "µs", "an event", an_event, most_ratio=1 / 20)
+
+
+def _line(chance: random.Random, at: float, *, is_error: bool) -> str:
+    """As controller-runtime writes them. A tenth of the objects fail, and each error has a request's id in it."""
+    failing = OBJECTS // 10
+    place = {
+        "name": f"database-{chance.randrange(*(0, failing) if is_error else (failing, OBJECTS))}",
+        "namespace": "default",
+    }
+    run = str(uuid.UUID(int=chance.getrandbits(128)))
+    said = {"level": "error" if is_error else "info", "ts": format_time(at)}
+    said |= {"msg": "Reconciler error" if is_error else chance.choice(_CHATTER), "controller": "bucket"}
+    about = {
+        "controllerGroup": "example.test",
+        "controllerKind": "Bucket",
+        "Bucket": place,
+        **place,
+        "reconcileID": run,
+    }
+    error = {"error": f"cannot update the bucket: the backend refused request {run}"} if is_error else {}
+    return json.dumps(said | about | error, separators=(",", ":"))

@@ -1,0 +1,118 @@
+"""The time to answer each page and list route, from a large store and from a tenth of it, asked in turn."""
+
+import multiprocessing
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
+from statistics import median
+
+from benchmarks import rig
+from benchmarks.figures import Figure, p95
+from lifecycle.project.data_folder import DataFolder
+from lifecycle.project.startup import open_store
+from lifecycle.sandbox.postgres import create_database, postgres
+from tests.support.serving import Served
+
+COPIES, REQUESTS = 100, 40
+_LISTS = [
+    "resources",
+    "resources?kind=Pod&state=live",
+    "resources?namespace=shop-t003-4",
+    "resources?stuck=true",
+    "resources?finalizer=g3.example.test/cleanup",
+    "resources?label=team=shop-t003-4",
+    "resources?q=web2-t003",
+    "anomalies",
+    "anomalies?state=open",
+    "anomalies?rule=finalizer_forced",
+    "deletions",
+    "deletions?actor=alice&since=8h",
+    "deletions?namespace=preview-t003",
+    "deletions?forced=true",
+    "deletions?min_duration=50s",
+    "finalizers",
+]
+_PAGES = ["", "alerts", "coverage", "metrics", "deletions/{gone}"]
+_PAGES += ["resources/{live}", "resources/{stuck}", "resources/{gone}", "resources/{live}/preflight"]
+_ROUTES = ["clusters", "clusters/prod/kinds", "clusters/prod/gaps", "clusters/prod/logs", "clusters/prod/unmatched"]
+_ROUTES += ["incidents?limit=10", "deletions/periods", "resources/{live}/timeline", "resources/{stuck}/diagnosis"]
+_ROUTES += ["deliveries", "silences", "receivers"]
+ADDRESSES = [*(f"/{page}" for page in [*_PAGES, *_LISTS]), *(f"/api/v1/{route}" for route in [*_ROUTES, *_LISTS])]
+_NAMES = {"live": "shop-t003-4", "stuck": "stuck-t003", "gone": "preview-t003"}
+
+
+def measure(scale: float) -> Iterator[Figure]:
+    copies = max(int(COPIES * scale) // 10, 4)
+    for database in ("SQLite", "PostgreSQL"):
+        with ExitStack() as stack:
+            small, large = serve(stack, database, [copies, 10 * copies])
+            slowest = {}
+            for address in ADDRESSES:
+                tenth, ours = time_in_turn([small, large], address)
+                slowest[address], name = p95(ours), f"{database} {address}"
+                # Medians are compared, as the ratio of two tails is mostly noise.
+                yield Figure(name, median(ours), "ms", "a tenth", median(tenth), None, 1.5, f"p95 {p95(ours):.0f} ms")
+            worst = max(slowest, key=slowest.__getitem__)
+            yield Figure(f"{database}: the highest p95", slowest[worst], "ms", most=200, note=worst)
+
+
+def serve(stack: ExitStack, database: str, sizes: list[int]) -> list[Served]:
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="limbo-pages-")))
+    server = stack.enter_context(postgres()) if database == "PostgreSQL" else None
+    first = create_database(server) if server else ""
+    _apart(_record, folder / "tile", server and f"{server}/{first}")
+    served = []
+    for copies in sizes:
+        url = server and f"{server}/{create_database(server, first)}"
+        _apart(_multiply, shutil.copytree(folder / "tile", folder / str(copies) / "data"), url, copies)
+        served.append(Served(folder / str(copies), "--offline", LIMBO_DATABASE_URL=url or ""))
+        stack.callback(served[-1].stop)
+    return served
+
+
+def time_in_turn(served: list[Served], address: str) -> list[list[float]]:
+    times: dict[Served, list[float]] = {limbo: [] for limbo in served}
+    paths = {limbo: address.format_map(_ids(limbo)) for limbo in times}
+    for _ in range(REQUESTS + 1):
+        for limbo, path in paths.items():
+            started = time.perf_counter()
+            reply = limbo.get(path)
+            times[limbo].append(1000 * (time.perf_counter() - started))
+            rig.require(reply.status == 200, f"{path} gave HTTP {reply.status}")
+    return [milliseconds[1:] for milliseconds in times.values()]  # the first request compiles the templates
+
+
+def _ids(limbo: Served) -> dict[str, str]:
+    return {
+        role: limbo.api("resources", kind="Namespace", name=name)["items"][0]["id"] for role, name in _NAMES.items()
+    }
+
+
+def _apart(work: Callable[..., None], folder: Path, url: str | None, *arguments: object) -> None:
+    """A process can start Django on only one store."""
+    process = multiprocessing.get_context("spawn").Process(target=_on_store, args=(work, folder, url, *arguments))
+    process.start()
+    process.join()
+    rig.require(process.exitcode == 0, "the store could not be built")
+
+
+def _on_store(work: Callable[..., None], folder: Path, url: str | None, *arguments: object) -> None:
+    os.environ["LIMBO_DATABASE_URL"] = url or ""
+    open_store(DataFolder(str(folder)))
+    work(*arguments)
+
+
+def _record() -> None:
+    from benchmarks import tile
+
+    tile.record()
+
+
+def _multiply(copies: int) -> None:
+    from benchmarks import stores
+
+    stores.multiply(copies)

@@ -1,0 +1,118 @@
+"""Starts Limbo and its peers, and reads what they use."""
+
+import json
+import os
+import sqlite3
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import click
+import psutil
+
+from benchmarks import specimens
+from benchmarks.replay import FIRST_VERSION, Replay
+from lifecycle.sandbox.control_plane import ControlPlane
+from lifecycle.sandbox.processes import Process
+from tests.support.serving import Served
+from tests.support.waiting import eventually
+
+PEERS = {"kopf": "with_kopf.py", "the official client": "official.py", "the bare loop": "bare.py"}
+TRANSITIONS = "SELECT COUNT(*) FROM limbo_entry WHERE type = 'condition_changed'"
+PATIENCE = 1800.0
+
+
+class Stage(NamedTuple):
+    plane: ControlPlane
+    mixed: list[specimens.Specimen]  # five Pods and a Deployment to four custom objects
+    custom: list[specimens.Specimen]
+
+
+@contextmanager
+def stage() -> Iterator[Stage]:
+    with ControlPlane(controllers=False) as plane:
+        pod, deployment, custom = specimens.record(plane.admin)
+        yield Stage(plane, [pod] * 5 + [deployment] + [custom] * 4, [custom])
+
+
+class Limbo(Served):
+    """`limbo serve`, once it is watching."""
+
+    def __init__(self, stack: ExitStack, kubeconfig: Path, config: object = None, **options: object) -> None:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="limbo-benchmark-")))
+        (folder / "limbo.yaml").write_text(json.dumps(config or {}))
+        super().__init__(folder, "--kubeconfig", kubeconfig, "--config", folder / "limbo.yaml", **options)
+        stack.callback(self._end)
+        self.wait_until_watching()
+
+    def wait_until_watching(self) -> None:
+        eventually(lambda: time.sleep(0.5) or self.cluster().get("state") == "watching", PATIENCE)
+
+    def ask(self, sql: str) -> float:
+        with closing(sqlite3.connect(self.data / "limbo.sqlite3", timeout=30)) as store:
+            return store.execute(sql).fetchone()[0]
+
+    def wait_for(self, replay: Replay) -> None:
+        """Until each replayed kind's cursor is at its last change."""
+        sql = f'SELECT COUNT(*) FROM limbo_feed WHERE CAST("cursor" AS BIGINT) > {replay.version - 10}'
+        self.process.wait_until(lambda: self.ask(sql) == len(replay.paths), PATIENCE)
+
+    def _end(self) -> None:
+        self.stop()
+        require("Traceback" not in self.log.read_text(), self.log.read_text()[-2000:])
+
+
+def peer(stack: ExitStack, name: str, kubeconfig: Path, paths: Sequence[str], **told: object) -> Process:
+    """Once it has listed what there is."""
+    script = Path(__file__).with_name("peers") / PEERS[name]
+    kopf = ["-m", "kopf", "run", "--standalone", "--all-namespaces", "--quiet"]
+    given = {"KUBECONFIG": kubeconfig, "PATHS": " ".join(paths), "VERSION": FIRST_VERSION} | told
+    log = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="limbo-peer-")), "log")
+    environment = os.environ | {key: str(value) for key, value in given.items()}
+    process = Process([sys.executable, *(kopf if name == "kopf" else []), script], log, env=environment)
+    stack.callback(process.stop)
+    process.wait_until(lambda: "listed everything" in log.read_text(), PATIENCE)
+    return process
+
+
+def family(*processes: Process) -> list[psutil.Process]:
+    parents = [psutil.Process(process.popen.pid) for process in processes]
+    return [member for parent in parents for member in (parent, *parent.children(recursive=True))]
+
+
+def cpu_during(members: Sequence[psutil.Process], work: Callable[[], object]) -> float:
+    """Seconds of user and system time, of those that last."""
+    before = _cpu_times(members)
+    work()
+    return sum(seconds - before[pid] for pid, seconds in _cpu_times(members).items())
+
+
+def _cpu_times(members: Sequence[psutil.Process]) -> dict[int, float]:
+    used = {}
+    for member in members:
+        with suppress(psutil.NoSuchProcess):
+            used[member.pid] = sum(member.cpu_times()[:2])
+    return used
+
+
+def peak_megabytes(process: Process) -> float:
+    """The sum of each process's highest resident size so far."""
+    return sum(map(high_water, family(process)))
+
+
+def high_water(process: psutil.Process) -> float:
+    lines = Path(f"/proc/{process.pid}/status").read_text().splitlines()
+    return next((int(line.split()[1]) / 1024 for line in lines if line.startswith("VmHWM")), 0.0)
+
+
+def require(holds: object, otherwise: str) -> None:
+    if not holds:
+        raise click.ClickException(f"the run does not count: {otherwise}")
+
+
+def require_stored(stored: float, written: int, what: str = "transitions") -> None:
+    require(stored == written, f"{written:,} {what} were written, but {stored:,} were stored")
