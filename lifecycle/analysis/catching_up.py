@@ -23,7 +23,7 @@ from lifecycle.store.transactions import announce, patiently, writing
 logger = logging.getLogger(__name__)
 
 BATCH = 200
-_LONGEST_WAIT = 300.0
+LONGEST_WAIT = 300.0
 
 
 def catch_up(rules: Sequence[Rule]) -> None:
@@ -87,7 +87,7 @@ def _join_writes(cluster: Cluster, waiting: Sequence[AuditWrite], rules: Sequenc
     }
     now = time.time()
     again = [
-        (now + min(max(abs(now - row.at) / 4, 1.0), _LONGEST_WAIT) if row.id in early else now + 1, row.id)
+        (now + min(max(abs(now - row.at) / 4, 1.0), LONGEST_WAIT) if row.id in early else now + 1, row.id)
         for row in waiting
         if row.id in early or _place(row) in busy or (busy and not row.name)
     ]

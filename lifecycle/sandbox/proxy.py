@@ -142,6 +142,14 @@ class FaultProxy:
         await self._session.close()
 
     async def _handle(self, incoming: web.BaseRequest) -> web.StreamResponse:
+        try:
+            return await self._answer(incoming)
+        except aiohttp.ClientError:  # the API server is away, and so the proxy seems to be
+            if incoming.transport:
+                incoming.transport.abort()
+            return web.Response(status=502)
+
+    async def _answer(self, incoming: web.BaseRequest) -> web.StreamResponse:
         headers = {name: incoming.headers[name] for name in _FORWARDED if name in incoming.headers}
         request = Request(incoming.path, dict(incoming.query), headers, time.monotonic())
         self.requests.append(request)

@@ -7,7 +7,6 @@ import time
 from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import Future
 from contextlib import asynccontextmanager
-from email.utils import parsedate_to_datetime
 from typing import Self, TypeVar
 
 import aiohttp
@@ -17,6 +16,7 @@ from lifecycle import __version__
 from lifecycle.domain import text
 from lifecycle.domain.snapshots import loose
 from lifecycle.domain.targets import Target
+from lifecycle.sources.cluster_clock import ClusterClock, steady
 from lifecycle.sources.credentials import Credentials
 from lifecycle.sources.errors import ApiError, UnreachableError
 from lifecycle.sources.pace import Pace
@@ -27,7 +27,6 @@ JSON = "application/json"
 _HEADERS_LAST = 60.0
 _RELOAD_AT_MOST_EVERY = 1.0
 _LOGIN_PATIENCE = 120.0  # a plugin may be waiting for a person at a browser
-_CLOCK_TOLERANCE = 5.0
 
 
 class Reply(msgspec.Struct, frozen=True):
@@ -39,7 +38,7 @@ class ClusterClient:
     def __init__(self, target: Target, pace: Pace) -> None:
         self.target = target
         self.pace = pace
-        self.clock_offset = 0.0
+        self.clock = ClusterClock()
         self._login = asyncio.Lock()
         self._loaded_at = 0.0
         self._renewed_at = 0.0
@@ -59,8 +58,8 @@ class ClusterClient:
         await self._session.close()
 
     def now(self) -> float:
-        """By the cluster's clock, which its timestamps are compared with. A fast laptop would see all as stuck."""
-        return time.time() + self.clock_offset
+        """By the cluster's clock."""
+        return self.clock.now()
 
     async def get(
         self,
@@ -111,7 +110,7 @@ class ClusterClient:
     async def _send(
         self, path: str, query: Mapping[str, str], headers: Mapping[str, str], patience: float
     ) -> aiohttp.ClientResponse:
-        credentials, started = self.credentials, time.time()
+        credentials, started = self.credentials, steady()
         async with asyncio.timeout(patience):
             response = await self._session.get(
                 credentials.server + path,
@@ -122,7 +121,7 @@ class ClusterClient:
                 proxy=credentials.proxy,
                 allow_redirects=False,
             )
-        self._read_clock(response.headers.get("Date", ""), started)
+        self.clock.read(response.headers.get("Date", ""), steady() - started)
         return response
 
     async def _refusal(self, response: aiohttp.ClientResponse) -> Exception:
@@ -131,17 +130,6 @@ class ClusterClient:
         body = await response.content.read(2**16)
         status = loose(body) or {"message": body.decode(errors="replace").strip()[:200]}
         return ApiError.from_status(status, response.status, response.headers.get("Retry-After", ""))
-
-    def _read_clock(self, date: str, asked_at: float) -> None:
-        now = time.time()
-        if not date or now - asked_at > 1:  # a slow answer says little about the time
-            return
-        try:
-            offset = parsedate_to_datetime(date).timestamp() + 0.5 - now
-        except ValueError:
-            return
-        if abs(offset - self.clock_offset) > _CLOCK_TOLERANCE:
-            self.clock_offset = offset if abs(offset) > _CLOCK_TOLERANCE else 0.0
 
     async def _reload(self) -> None:
         credentials = await _in_background(lambda: Credentials(self.target))

@@ -21,6 +21,12 @@ class RestingScheduler(Scheduler):
     producer: Any = None  # Celery's own would wait for ever for a Redis that is away
 
     def tick(self, *args: Any, **kwargs: Any) -> float:
+        now, entries = self.app.now(), self.schedule.values()
+        # After the clock is set back, Celery would wait until it got there again.
+        if any(entry.last_run_at and entry.last_run_at > now for entry in entries):
+            for entry in entries:
+                entry.last_run_at = now
+            self.populate_heap()
         return max(super().tick(*args, **kwargs), 0.02)
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:

@@ -128,7 +128,7 @@ class Connection:
             link=Lease.Link.CONNECTED,
             error="",
             heard_at=heard_at,
-            clock_offset=self._client.clock_offset,
+            clock_offset=self._client.clock.offset,
             unavailable_apis=list(found.unavailable),
         )
 

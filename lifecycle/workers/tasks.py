@@ -19,7 +19,7 @@ from lifecycle.domain.errors import LimboError
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import leases
 from lifecycle.store.duties import duty
-from lifecycle.workers import shares
+from lifecycle.workers import deadlines, shares
 from lifecycle.workers.app import WATCH_QUEUE, app, is_backed_up
 from lifecycle.workers.complaints import complain
 from lifecycle.workers.plan import Plan
@@ -116,6 +116,7 @@ def deliver(receiver: str) -> None:
 def tidy() -> None:
     with _store(), _alone("tidy") as is_alone:
         if is_alone:
+            deadlines.pull_in()
             _housekeeper.run(_plan().retention)
 
 

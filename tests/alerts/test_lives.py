@@ -53,6 +53,12 @@ def test_a_first_start_with_500_old_stuck_objects_sends_a_few_messages(alerter):
     assert (alerter.after(400), alerter.data()[-1]["count"]) == (["firing"] * 5, 1)
 
 
+def test_a_clock_that_is_hours_ahead_of_the_clusters_makes_no_news_old(alerter):
+    alerter.record(*apart(5)).worker.report(clock_offset=-5 * 3600)
+    alerter.after(5 * 3600)
+    assert [data["count"] for data in alerter.data()] == [1] * 5
+
+
 def test_a_fault_with_one_alert_holds_up_no_other(alerter, monkeypatch):
     real = lives.message_of
     monkeypatch.setattr(

@@ -1,0 +1,42 @@
+"""After the clock is set back, what was due in a moment would wait until the clock got there again."""
+
+import time
+from typing import Any
+
+from django.db.models import F, QuerySet
+
+from lifecycle.alerts.transport import PATIENCE
+from lifecycle.analysis.catching_up import LONGEST_WAIT
+from lifecycle.store.leases import LIFETIME
+from lifecycle.store.models import Alert, AuditWrite, Delivery, Lease, Outlet, Report
+from lifecycle.store.transactions import DatabaseNow, writing
+
+_SKEW = 60.0  # between the machines of a team
+
+
+def pull_in() -> None:
+    """Finds the times that lie further ahead than they can have been set, so it needs no memory of the clock."""
+    now = time.time()
+    ahead = now + _SKEW
+    _set(Lease.objects.filter(expires_at__gt=DatabaseNow() + LIFETIME + _SKEW), expires_at=DatabaseNow() + LIFETIME)
+    _set(Report.objects.filter(due_at__gt=ahead), due_at=now)
+    _set(AuditWrite.objects.filter(due_at__gt=ahead + LONGEST_WAIT), due_at=now)
+    if not (receivers := list(Outlet.objects.values_list("name", flat=True))):
+        return
+    _set(Outlet.objects.filter(busy_until__gt=ahead + PATIENCE), busy_until=now + PATIENCE)
+    _set(Outlet.objects.filter(refreshed_at__gt=ahead), refreshed_at=0)
+    alerts = Alert.objects.filter(receiver__in=receivers)
+    _set(alerts.filter(fired_at=None, opened_at__gt=ahead), due_at=F("due_at") - F("opened_at") + now, opened_at=now)
+    _set(alerts.filter(fired_at__gt=ahead), fired_at=now)  # or it would count against the rate limit
+    _set(alerts.filter(resolved_at=None, quiet_since__gt=ahead), quiet_since=now)
+    waiting = Delivery.objects.filter(state=Delivery.State.PENDING, due_at__gt=ahead)
+    _set(waiting.filter(queued_at__gt=ahead), queued_at=now, due_at=now)
+    # Its due time alone does not tell, since a receiver may ask for a long wait.
+    retried = [id for id, tries in waiting.values_list("id", "attempts") if tries and tries[-1]["at"] > ahead]
+    _set(waiting.filter(id__in=retried), due_at=now)
+
+
+def _set(rows: QuerySet[Any], **fields: Any) -> None:
+    if rows.exists():
+        with writing():
+            rows.update(**fields)
