@@ -14,7 +14,7 @@ from lifecycle.domain.times import format_time
 from lifecycle.sandbox.kubelet import Kubelet
 
 LINES, OBJECTS = 500_000, 200
-_STORED = "SELECT SUM(data ->> 'count') FROM limbo_entry WHERE type = 'reconcile_error'"
+_STORED = "SELECT SUM(data ->> 'count') FROM limbo_entry WHERE type = 'reconcile_error' AND data ->> 'source' = 'log'"
 _CHATTER = ("Reconciling", "External resource is up to date", "Successfully reconciled", "Requeued after the interval")
 
 

@@ -34,6 +34,7 @@ def multiply(copies: int) -> None:
                 _copy(table, changed, f"{ids[0]} <= {size}")
         for copy in range(1, copies):
             _copy("incident", {"key": f""""key" || '-{copy}'"""}, """"key" NOT LIKE '%-%'""")
+        cursor.execute(f'UPDATE limbo_stock SET "count" = "count" * {copies}')
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("VACUUM ANALYZE")  # as its own daemon would have by now

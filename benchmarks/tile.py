@@ -75,11 +75,14 @@ def _rollouts(live: list[Story], at: float) -> list[Story]:
 
 
 def _namespace(at: float) -> list[Story]:
-    """One that goes with 39 objects, and one that ten hold for good."""
+    """One that goes with 39 objects, and two that five hold for good."""
     stories = []
-    for name, count, ends in ((f"preview-{MARK}", 39, True), (f"stuck-{MARK}", 10, False)):
+    for name, count, ends in ((f"preview-{MARK}", 39, True), (f"stuck-{MARK}", 5, False), (f"held-{MARK}", 5, False)):
         home = _new(NAMESPACE, name, "", at, teller=Audited).held("kubernetes").wait(600).deleted()
-        inside = [_new(CUSTOM[39], f"cache{n}-{MARK}", name, at, teller=Audited) for n in range(count)]
+        inside = [
+            _new(CUSTOM[39 - name.startswith("held")], f"cache{n}-{MARK}", name, at, teller=Audited)
+            for n in range(count)
+        ]
         inside = [told.held(_finalizer(told.kind)).wait(605).deleted(**SWEEPER) for told in inside]
         for told in [*inside, home] if ends else []:
             told.wait(10 if told is home else 2).released(told.meta["finalizers"][0])

@@ -1,20 +1,27 @@
 """Tells open pages that something changed. They then fetch what they show, so a lost wake-up loses nothing."""
 
 import asyncio
-from collections.abc import Callable
+import json
+import re
+import time
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, ClassVar, TypeVar
+from contextlib import suppress
+from functools import partial
+from typing import ClassVar, TypeVar
+from urllib.parse import parse_qsl
 
 from channels.generic.websocket import AsyncWebsocketConsumer
-from channels.layers import get_channel_layer
 from django.db import DatabaseError, InterfaceError, connection
 from django.urls import path, re_path
 
 from dashboard.access.sockets import may_listen
+from dashboard.wakeups import Rota, Topic
+from lifecycle.store import search
 from lifecycle.store.transactions import newest_change
 
-GROUP = "pages"
-_POLL = 0.1
+_ABOUT_ONE = re.compile("/(?:resources|deletions)/([0-9]{1,18})(?:/preflight)?")
+_POLL = 0.05
 _RECHECK = 3.0
 _LOGGED_OUT = 4401
 
@@ -29,20 +36,31 @@ class Refused(AsyncWebsocketConsumer):  # type: ignore[misc]
 
 
 class Live(AsyncWebsocketConsumer):  # type: ignore[misc]
-    pages: ClassVar[set[str]] = set()
+    pages: ClassVar[dict[Topic, set["Live"]]] = {}
     poller: ClassVar[asyncio.Task[None] | None] = None
-    warden: asyncio.Task[None] | None = None
+    topic: Topic = None
+    chores: Sequence[asyncio.Task[None]] = ()
 
     async def connect(self) -> None:
         if not await _ask(lambda: may_listen(self.scope)):
             await self.close()
             return
-        await self.channel_layer.group_add(GROUP, self.channel_name)
-        Live.pages.add(self.channel_name)
+        await self.accept()
+        page = dict(parse_qsl(self.scope["query_string"].decode("latin-1"))).get("page")
+        self.topic = int(found[1]) if (found := _ABOUT_ONE.fullmatch(page or "")) else None
+        self.pulse: int | None = None
+        self.woken = asyncio.Event()
+        self.chores = [asyncio.create_task(job) for job in (self._tell(page), self._close_when_logged_out())]
+        Live.pages.setdefault(self.topic, set()).add(self)
         if Live.poller is None or Live.poller.done():
             Live.poller = asyncio.create_task(_poll())
-        await self.accept()
-        self.warden = asyncio.create_task(self._close_when_logged_out())
+
+    async def _tell(self, page: str | None) -> None:
+        """Apart from the poller, which a browser that has stopped reading must not hold up."""
+        with suppress(OSError, RuntimeError):  # it has just gone
+            while await self.woken.wait():
+                self.woken.clear()
+                await self.send(json.dumps({"type": "changed", **({"pulse": self.pulse} if page else {})}))
 
     async def _close_when_logged_out(self) -> None:
         is_allowed: bool | None = True
@@ -53,25 +71,26 @@ class Live(AsyncWebsocketConsumer):  # type: ignore[misc]
         await self.close(_LOGGED_OUT)
 
     async def disconnect(self, code: int) -> None:
-        if self.warden and self.warden is not asyncio.current_task():
-            self.warden.cancel()
-        Live.pages.discard(self.channel_name)
-        await self.channel_layer.group_discard(GROUP, self.channel_name)
-
-    async def changed(self, message: dict[str, Any]) -> None:
-        if self.channel_name in Live.pages:
-            await self.channel_layer.group_add(GROUP, self.channel_name)  # membership expires after a day
-            await self.send('{"type": "changed"}')
+        for chore in self.chores:
+            if chore is not asyncio.current_task():
+                chore.cancel()
+        alike = Live.pages.get(self.topic, set())
+        alike.discard(self)
+        if not alike:
+            Live.pages.pop(self.topic, None)
 
 
 async def _poll() -> None:
-    """On the web server's own loop: the in-memory layer is seconds late when another thread sends."""
-    seen = None
+    rota = Rota()
     while Live.pages:
-        newest = await _ask(newest_change)
-        if newest != seen:
-            seen = newest
-            await get_channel_layer().group_send(GROUP, {"type": "changed"})
+        pulse = await _ask(newest_change)
+        behind = rota.behind(Live.pages, pulse)
+        ids = [topic for topic in behind if topic is not None]
+        marks = (await _ask(partial(search.marks, ids)) if ids and pulse is not None else None) or {}
+        for topic in behind:
+            for page in Live.pages.get(topic, ()) if rota.may_wake(topic, pulse, marks, time.monotonic()) else ():
+                page.pulse = pulse
+                page.woken.set()
         await asyncio.sleep(_POLL)
 
 

@@ -1,5 +1,4 @@
 import itertools
-import os
 import shutil
 from contextlib import ExitStack, closing, contextmanager
 
@@ -17,7 +16,9 @@ from lifecycle.sandbox.proxy import FaultProxy
 from lifecycle.sandbox.redis import Redis
 from lifecycle.store import schema
 from tests.support.alerting import Alerter
+from tests.support.browsing import launch
 from tests.support.receiving import Sink
+from tests.support.recording import assert_stock_is_right
 from tests.support.serving import Served
 
 settings.register_profile(
@@ -89,6 +90,7 @@ def new_database(request, tmp_path_factory, django_db_blocker):
 def store(new_database, django_db_blocker):
     with using(new_database(), django_db_blocker):
         yield
+        assert_stock_is_right()
 
 
 @pytest.fixture
@@ -176,10 +178,8 @@ def limbo(plane, widgets, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def browser():
-    names = [os.environ.get("LIMBO_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
-    installed = next(filter(None, map(shutil.which, names)), None)  # else the one that Playwright fetched
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=installed)
+        yield launch(playwright)
 
 
 @pytest.fixture

@@ -32,13 +32,15 @@ def page(request: HttpRequest) -> HttpResponse:
     matching = deletions.matching(wanted)
     listed = matching if shows_all or asked.root else deletions.folded(matching)
     found = paging.cut(deletions.newest(listed, ROWS + 1, read_position(request)), ROWS, lambda row: row.id)
-    along = Resource.objects.filter(root_id__in=[row.id for row in found.items]).values_list("root_id").order_by()
+    ids = [row.id for row in found.items]
+    along = Resource.objects.filter(root_id__in=ids).values_list("root_id").order_by()
     counts = dict(along.annotate(Count("id")))
-    forced = Resource.objects.filter(forced=True, deletion_requested_at__isnull=False)
-    marked = {id for pair in forced.values_list("id", "root_id") for id in pair}
     leaking = Anomaly.objects.filter(rule=ReleasedWhileFailing.name).values_list("resource_id", "resource__root_id")
-    newest = listed.order_by("-deletion_requested_at").values_list("deletion_requested_at", "id")[:COUNTED]
+    newest = list(listed.order_by("-deletion_requested_at").values_list("deletion_requested_at", "id")[:COUNTED])
+    forced = Resource.objects.filter(forced=True, deletion_requested_at__isnull=False).values_list("id", "root_id")
+    marked, roots = {id for pair in forced for id in pair}, {root_id for _, root_id in forced}
     moments, (since, until) = [(at or 0.0, id in marked) for at, id in newest], wanted.period
+    periods = list(blind_times.periods(wanted.cluster, since, until))
     clusters = list(Cluster.objects.order_by("name"))
     context = {
         "wanted": asked,
@@ -47,7 +49,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "shows_all": shows_all,
         "hides_routine": not is_pointed,
         "rows": [
-            (item, counts.get(item.resource.id), _forced_along(item.resource.id) if item.resource.id in marked else "")
+            (item, counts.get(item.resource.id), _forced_along(item.resource.id) if item.resource.id in roots else "")
             for item in read(found.items)
         ],
         "leaking": {id for pair in leaking for id in pair},
@@ -56,8 +58,8 @@ def page(request: HttpRequest) -> HttpResponse:
         "is_cut": len(moments) == COUNTED,
         "histogram": moments and histogram.count(moments, None if len(moments) == COUNTED else since, until),
         "export": urlencode(wanted.model_dump(exclude_none=True)),
-        "gaps": list(blind_times.gaps_in(wanted.cluster, since, until))[-3:],
-        "periods": list(blind_times.periods(wanted.cluster, since, until)),
+        "gaps": [(period.cluster, note) for period in periods for note in period.gaps][-3:],
+        "periods": periods,
         "unaudited": [item.name for item in clusters if not item.audited_until and wanted.cluster in (None, item.name)],
         "cluster_names": [cluster.name for cluster in clusters],
         "kind_names": Kind.objects.order_by("name").values_list("name", flat=True).distinct(),

@@ -13,6 +13,7 @@ from lifecycle.domain.rules.stuck_deletion import StuckDeletion
 from lifecycle.domain.state import Stage
 from lifecycle.store import coverage, search
 from lifecycle.store.coverage import ClusterState
+from lifecycle.store.models import Anomaly, Cluster
 
 INCIDENTS = 20
 OTHERS = 10
@@ -26,10 +27,12 @@ def page(request: HttpRequest) -> HttpResponse:
     found = incidents(IncidentFilter(state="open"), limit=INCIDENTS + 1, before=read_position(request))
     shown = paging.cut(found, INCIDENTS, lambda incident: incident.position)
     # A flip can open and resolve within a second, and must still be there when someone looks.
-    recent = Q(resolved_at=None) | Q(resolved_at__gt=time.time() - RECENT)
-    recent |= Q(resource__kind__cluster__captured_until__isnull=False)
-    others = search.anomalies(search.AnomalyFilter()).filter(recent).exclude(rule=StuckDeletion.name)
-    others = others.filter(acknowledged_at=None)
+    unheeded = Anomaly.objects.filter(acknowledged_at=None).exclude(rule=StuckDeletion.name).values("id")
+    recent = [Q(resolved_at=None), Q(resolved_at__gt=time.time() - RECENT)]
+    if Cluster.objects.exclude(captured_until=None).exists():
+        recent.append(Q(resource__kind__cluster__captured_until__isnull=False))
+    first, *more = map(unheeded.filter, recent)  # apart, so that each has its index
+    others = search.anomalies(search.AnomalyFilter()).filter(id__in=first.union(*more))
     deleting = search.resources(search.ResourceFilter(state=Stage.DELETING, stuck=False))
     deleting = deleting.filter(kind__cluster__archived_from="").exclude(uid=None)  # an audit log may not show an end
     context = {
@@ -43,7 +46,7 @@ def page(request: HttpRequest) -> HttpResponse:
         "incidents": shown.items[::-1],
         "after": shown.after,
         "anomalies": others.order_by(F("resolved_at").desc(nulls_first=True), _WORST_FIRST, "id")[:OTHERS],
-        "anomaly_count": others.count(),
+        "anomaly_count": first.union(*more).count(),
         "deleting": deleting.order_by("deletion_requested_at", "id")[:OTHERS],
         "deleting_count": deleting.count(),
     }

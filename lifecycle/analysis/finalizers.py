@@ -2,12 +2,13 @@
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from heapq import nlargest
 from statistics import median
 from typing import NamedTuple
 
 import msgspec
-from django.db.models import Count, Max
+from django.db.models import Count
 from pydantic import BaseModel
 
 from lifecycle.domain.actors import CONTROLLER_MANAGER
@@ -20,8 +21,9 @@ from lifecycle.domain.rules.finalizer_failing import FinalizerFailing
 from lifecycle.domain.rules.released_while_failing import ReleasedWhileFailing
 from lifecycle.domain.state import Stage, is_controllers
 from lifecycle.sources.catalogue import catalogue
-from lifecycle.store import histories, terms
-from lifecycle.store.models import EXISTING, Cluster, Hold, Kind, Resource
+from lifecycle.store import histories, stock, terms
+from lifecycle.store.habits import latest_holds
+from lifecycle.store.models import Anomaly, Cluster, Hold, Kind, Resource, Stock
 from lifecycle.store.world import RecordedWorld
 
 EDGES = (0.1, 1.0, 10.0, 60.0, 600.0, 3600.0)  # of the histogram's bins, in seconds
@@ -42,7 +44,10 @@ class Usage(msgspec.Struct):
     released: int = 0
     failures: int = 0  # deletions whose cleanup was flagged as failing while it held them
     forced: int = 0
-    example: int = 0  # a resource that has it, or had
+    # Where to find a resource that shows who added it, the best first:
+    example: int = 0  # one that is being deleted
+    shelf: Stock | None = None
+    last_resort: int = 0  # one that had it
 
 
 class Controller(NamedTuple):
@@ -79,29 +84,37 @@ def usages(wanted: FinalizerFilter) -> list[Usage]:
     kinds = Kind.objects.filter(
         cluster__in=clusters if wanted.cluster is None else clusters.filter(name=wanted.cluster)
     )
-    homes = {kind.id: kind.cluster for kind in kinds.select_related("cluster")}
+    by_id = {cluster.id: cluster for cluster in clusters}
+    homes = {id: by_id[cluster_id] for id, cluster_id in kinds.values_list("id", "cluster_id") if cluster_id in by_id}
     found: dict[tuple[int, str], Usage] = {}
 
-    def usage(kind_id: int, name: str, resource_id: int) -> Usage:
-        item = found.setdefault((homes[kind_id].id, name), Usage(homes[kind_id], name))
-        item.kinds.add(kind_id)
-        item.example = item.example or resource_id
-        return item
+    def used(kind_id: int, names: Iterable[str], resource_id: int = 0) -> Iterator[Usage]:
+        """The cluster is chosen here and not in SQL, where SQLite would read all of its objects."""
+        for name in names if kind_id in homes else ():
+            item = found.setdefault((homes[kind_id].id, name), Usage(homes[kind_id], name))
+            item.kinds.add(kind_id)
+            item.example = item.example or resource_id
+            yield item
 
-    ours = Resource.objects.filter(kind__in=kinds)
-    held = ours.filter(terms.has_any_finalizer(), EXISTING)
-    for id, kind_id, stage, lines in held.order_by("stage").values_list("id", "kind_id", "stage", "terms").iterator():
-        for item in (usage(kind_id, name, id) for name in terms.finalizers_in(lines)):
-            item.holding, item.deleting = item.holding + 1, item.deleting + (stage == Stage.DELETING)
-    ended = Hold.objects.filter(kind__in=kinds).exclude(finalizer=WHOLE).values_list("kind_id", "finalizer")
-    for kind_id, name, count, id in ended.annotate(Count("id"), Max("resource_id")).order_by():
-        usage(kind_id, name, id).released += count
-    for row in ours.filter(forced=True, deletion_requested_at__isnull=False):
-        for forcing in row.state.forced:
-            usage(row.kind_id, forcing.finalizer, row.id).forced += 1
-    for row in ours.filter(anomalies__rule__in=[FinalizerFailing.name, ReleasedWhileFailing.name]).distinct():
-        for name in filter(is_controllers, row.state.finalizers or row.state.released):
-            usage(row.kind_id, name, row.id).failures += 1
+    for shelf in Stock.objects.exclude(finalizers="").order_by("kind_id", "finalizers"):
+        for item in used(shelf.kind_id, terms.finalizers_in(shelf.finalizers)):
+            item.holding, item.shelf = item.holding + shelf.count, item.shelf or shelf
+    deleting = Resource.objects.filter(stage=Stage.DELETING).exclude(uid=None)
+    for id, kind_id, lines in deleting.values_list("id", "kind_id", "terms"):
+        for item in used(kind_id, terms.finalizers_in(lines), id):
+            item.deleting += 1
+    ended = Hold.objects.exclude(finalizer=WHOLE).values_list("kind_id", "finalizer")
+    for kind_id, name, count in ended.annotate(count=Count("*")).order_by():
+        for item in used(kind_id, [name]):
+            item.released += count
+    marked = Resource.objects.only("kind_id", "snapshot")
+    for row in marked.filter(forced=True, deletion_requested_at__isnull=False):
+        for item in used(row.kind_id, (forcing.finalizer for forcing in row.state.forced)):
+            item.forced, item.last_resort = item.forced + 1, row.id
+    failing = Anomaly.objects.filter(rule__in=[FinalizerFailing.name, ReleasedWhileFailing.name])
+    for row in marked.filter(id__in=failing.values("resource_id")):
+        for item in used(row.kind_id, filter(is_controllers, row.state.finalizers or row.state.released)):
+            item.failures, item.last_resort = item.failures + 1, row.id
     matching = [item for item in found.values() if (wanted.q or "").lower() in item.name.lower()]
     return sorted(
         matching, key=lambda item: (-item.deleting, -item.forced, -item.failures, item.name, item.cluster.name)
@@ -113,15 +126,22 @@ def profiles(chosen: Sequence[Usage]) -> list[Profile]:
     worlds = {cluster: RecordedWorld(cluster, catalogue()) for cluster in {item.cluster for item in chosen}}
     found = []
     for item in chosen:
-        holds = Hold.objects.filter(kind_id__in=item.kinds, finalizer=item.name).order_by("-ended_at")
-        seconds = sorted(holds.values_list("seconds", flat=True)[:LATEST]) if item.released else []
+        holds = nlargest(LATEST, (hold for id in item.kinds for hold in latest_holds(id, item.name, LATEST)))
+        seconds = sorted(seconds for _, seconds, _ in holds)
+        example = item.example or _holder(item.shelf) or (holds[0][-1] if holds else item.last_resort)
         kinds, purpose = sorted(names[id] for id in item.kinds), catalogue().about(item.name).purpose
-        found.append(Profile(item, kinds, purpose, _controller(worlds[item.cluster], item), seconds))
+        found.append(Profile(item, kinds, purpose, _controller(worlds[item.cluster], item, example), seconds))
     return found
 
 
-def _controller(world: RecordedWorld, item: Usage) -> Controller | None:
-    [thing] = world.things([item.example])
+def _holder(shelf: Stock | None) -> int:
+    return stock.examples(shelf.kind_id, [shelf.finalizers]).get(shelf.finalizers, 0) if shelf else 0
+
+
+def _controller(world: RecordedWorld, item: Usage, example: int) -> Controller | None:
+    thing = next(iter(world.things([example])), None)
+    if thing is None:  # it was removed a moment ago
+        return None
     added = (entry.change for entry in histories.of_types([thing.id], [FinalizerAdded.type])[thing.id])
     managers = {change.finalizer: change.manager for change in added if isinstance(change, FinalizerAdded)}
     manager = managers.get(item.name)

@@ -1,7 +1,10 @@
 """Lists incidents: the stuck objects that share a root cause, as `diagnosing.py` last sorted them."""
 
+from collections import defaultdict
+
 import msgspec
-from django.db.models import Count, Max, Min, Q
+from django.db.models import Count, Max, Min, Q, Window
+from django.db.models.functions import DenseRank
 from pydantic import BaseModel
 
 from lifecycle.domain import text
@@ -46,17 +49,28 @@ def incidents(wanted: IncidentFilter, *, limit: int, before: int | None = None) 
     if chosen:
         grouped = grouped.filter(incident__in=grouped.filter(chosen).values("incident"))
     groups = grouped.values("incident").annotate(
-        position=Min("id"), total=Count("id"), open=Count("id", filter=Q(resolved_at=None)), ended=Max("resolved_at")
+        position=Min("id"),
+        total=Count("id"),
+        began=Min("opened_at"),
+        ended=Max("resolved_at"),
+        open=Count("id", filter=Q(resolved_at=None)),
+        opened=Min("opened_at", filter=Q(resolved_at=None)),
     )
     if wanted.state == "resolved":
         groups = groups.filter(open=0)
     if before is not None:
         groups = groups.filter(position__lt=before)
-    found = (
-        _incident(row["incident"], row["position"], row["open"] or row["total"], None if row["open"] else row["ended"])
-        for row in groups.order_by("-position")[:limit]
-    )
-    return [incident for incident in found if incident]
+    rows = list(groups.order_by("-position")[:limit])
+    members = _members([row["incident"] for row in rows if row["open"]], is_open=True)
+    members |= _members([row["incident"] for row in rows if not row["open"]], is_open=False)
+    diagnoses = models.Incident.objects.in_bulk(list(members))
+    found = []
+    for row in (row for row in rows if row["incident"] in members):  # the others resolved a moment ago
+        key, blocked, is_open = row["incident"], row["open"] or row["total"], bool(row["open"])
+        root = diagnoses[key].described(is_open=is_open) if key in diagnoses else _undiagnosed(members[key][0], blocked)
+        times = (row["opened"], None) if is_open else (row["began"], row["ended"])
+        found.append(Incident(key, row["position"], root, blocked, members[key], *times))
+    return found
 
 
 def inspect_command(resource: Resource) -> str:
@@ -64,17 +78,16 @@ def inspect_command(resource: Resource) -> str:
     return kubectl.line(kubectl.start(cluster.context, cluster.kubeconfig), resource.namespace, "describe", name)
 
 
-def _incident(key: str, position: int, blocked: int, resolved_at: float | None) -> Incident | None:
-    anomalies = Anomaly.objects.filter(incident=key, resolved_at__isnull=resolved_at is None)
-    members = list(
-        all_resources().filter(id__in=anomalies.values("resource_id")).order_by("deletion_requested_at", "id")[:SHOWN]
-    )
-    opened_at = anomalies.aggregate(first=Min("opened_at"))["first"]
-    if not members or opened_at is None:  # it resolved a moment ago
-        return None
-    row = models.Incident.objects.filter(key=key).first()
-    root = row.described(is_open=resolved_at is None) if row else _undiagnosed(members[0], blocked)
-    return Incident(key, position, root, blocked, members, opened_at, resolved_at)
+def _members(keys: list[str], *, is_open: bool) -> dict[str, list[Resource]]:
+    if not keys:
+        return {}
+    rank = Window(DenseRank(), partition_by="incident", order_by=["resource__deletion_requested_at", "resource_id"])
+    ranked = Anomaly.objects.filter(incident__in=keys).exclude(resolved_at__isnull=not is_open).annotate(rank=rank)
+    places = dict.fromkeys(ranked.filter(rank__lte=SHOWN).order_by("rank").values_list("incident", "resource_id"))
+    resources, found = all_resources().in_bulk([id for _, id in places]), defaultdict(list)
+    for key, id in (place for place in places if place[1] in resources):
+        found[key].append(resources[id])
+    return dict(found)
 
 
 def _undiagnosed(first: Resource, blocked: int) -> RootCause:

@@ -1,4 +1,4 @@
-"""The keys under which an object is found from the other end: by its owner, or by what it names.
+"""The keys under which an object is found from the other end: by its owner, what it names, a label or a finalizer.
 
 They are stored, so a key's form must not change.
 """
@@ -7,6 +7,7 @@ from lifecycle.domain.facts import Address
 from lifecycle.domain.state import State
 
 STANDALONE = "standalone"  # Pods that no workload runs
+_LONGEST = 100  # a saved file may hold a label of any length, and PostgreSQL cannot index that
 
 
 def owned_by(uid: str) -> str:
@@ -34,8 +35,17 @@ def binds(subject: Address) -> str:
     return f"b:{subject.kind}:{subject.namespace}/{subject.name}"
 
 
+def labelled(value: str) -> str:
+    return f"l:{value[:_LONGEST]}"
+
+
+def held_by(finalizer: str) -> str:
+    return f"f:{finalizer[:_LONGEST]}"
+
+
 def links_of(state: State) -> set[str]:
     keys = {owned_by(owner.uid) for owner in state.owners}
+    keys.update(map(labelled, state.labels.values()), map(held_by, state.finalizers))
     keys.update(refers_to(reference.kind, reference.name) for reference in state.references)
     keys.update(map(may_name, state.possible_references.values()))
     if facts := state.facts:

@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from django.db.models import Max
+from django.db.models import Max, OuterRef, Subquery
 
 from lifecycle.domain.controllers import Clues, Pod
 from lifecycle.domain.state import Stage
 from lifecycle.store import terms
-from lifecycle.store.models import EXISTING, Event, Kind, Resource
+from lifecycle.store.models import Event, Kind, Resource, Stock
 from lifecycle.store.sql import chunks
 
 _RECENT_EVENTS = 2000
@@ -23,9 +23,9 @@ def writers(cluster_id: int) -> dict[str, str]:
     recent = Event.objects.order_by("-id").values_list("cluster_id", "reporter")[:_RECENT_EVENTS]
     reporters = {reporter for cluster, reporter in recent if cluster == cluster_id}
     found = {reporter.rpartition("/")[2]: "writes Events" for reporter in reporters}
-    existing = Resource.objects.filter(EXISTING)
-    held = existing.filter(terms.has_any_finalizer(), kind__cluster_id=cluster_id)
-    for resource in Resource.objects.filter(id__in=held.values("kind_id").annotate(last=Max("id")).values("last")):
+    kinds = Kind.objects.filter(id__in=Stock.objects.exclude(finalizers="").values("kind_id"), cluster_id=cluster_id)
+    held = Resource.objects.filter(terms.has_any_finalizer(), kind=OuterRef("id"), deleted_at=None).exclude(uid=None)
+    for resource in Resource.objects.filter(id__in=kinds.values_list(Subquery(held.order_by("-id").values("id")[:1]))):
         for name, finalizer in resource.state.finalizers.items():
             found[finalizer.manager or ""] = f"added the finalizer {name}"
     return found

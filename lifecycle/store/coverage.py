@@ -1,11 +1,11 @@
 """What Limbo can and cannot see. A stored state is believed only while its writer holds the lease."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from enum import StrEnum
 
 import msgspec
-from django.db.models import Count, Exists, ExpressionWrapper, F, OuterRef, Q, QuerySet, TextField
+from django.db.models import Count, Exists, ExpressionWrapper, F, OuterRef, Q, QuerySet, Sum, TextField
 
 from lifecycle.domain import kinds, text
 from lifecycle.domain.kinds import Scope
@@ -14,7 +14,7 @@ from lifecycle.domain.roles import refused_user, role_manifests
 from lifecycle.domain.state import Stage
 from lifecycle.store import room
 from lifecycle.store.leases import LIFETIME
-from lifecycle.store.models import Cluster, Feed, Kind, Lease, Resource
+from lifecycle.store.models import Cluster, Feed, Kind, Lease, Resource, Stock
 from lifecycle.store.transactions import DatabaseNow
 
 NOT_WATCHED = "Limbo is not watching this cluster now"
@@ -96,25 +96,26 @@ def of_clusters(name: str | None = None) -> list[ClusterCoverage]:
     leases = defaultdict(list)
     for lease in _believed_leases():
         leases[lease.cluster_name].append(lease)
-    existing = Resource.objects.filter(stage__in=[Stage.LIVE, Stage.DELETING])
-    counts = dict(existing.values_list("kind_id").annotate(Count("id")).order_by())
+    counts = Counter(dict(Stock.objects.values_list("kind_id").annotate(Sum("count")).order_by()))
+    hearsay = Resource.objects.filter(uid=None).exclude(stage=Stage.DELETED)
+    counts.update(dict(hearsay.values_list(F("kind_id") + 0).annotate(Count("id")).order_by()))
     feeds = defaultdict(list)
     for feed in Feed.objects.filter(kind__cluster__in=clusters).order_by("namespace"):
         feeds[feed.kind_id].append(feed)
     links = {lease.id: lease for shards in leases.values() for lease in shards}
     covered = defaultdict(list)
-    for kind in (
-        Kind.objects.filter(cluster__in=clusters, served=True).select_related("cluster").order_by("group", "name")
-    ):
-        covered[kind.cluster_id].append(_of_kind(kind, feeds[kind.id], links, counts.get(kind.id, 0)))
+    by_id = {cluster.id: cluster for cluster in clusters}
+    for kind in Kind.objects.filter(cluster__in=by_id, served=True).order_by("group", "name"):
+        kind.cluster = by_id[kind.cluster_id]
+        covered[kind.cluster_id].append(_of_kind(kind, feeds[kind.id], links, counts[kind.id]))
     overdue = _with_overdue_rules(max((lease.heard_at or 0.0 for lease in links.values()), default=0.0))
-    return [_of_cluster(item, leases[item.name], covered[item.id], item.id in overdue) for item in clusters]
+    return [_of_cluster(item, leases[item.name], covered[item.id], item.id in overdue) for item in by_id.values()]
 
 
 def _with_overdue_rules(heard_at: float) -> set[int]:
     """Watching goes on without a beat, Redis or a worker for the default queue, but nothing then becomes stuck."""
     since = current_feeds().filter(lease__heard_at__gt=OuterRef("due_at") + _OVERDUE)
-    late = Resource.objects.filter(Exists(since), due_at__lt=heard_at - _OVERDUE)
+    late = Resource.objects.filter(Exists(since), due_at__gt=0, due_at__lt=heard_at - _OVERDUE)  # 0 is "just now"
     return set(late.values_list("kind__cluster_id", flat=True).distinct())
 
 

@@ -10,7 +10,7 @@ from django.db.models.functions import Coalesce, Greatest
 
 from lifecycle.domain.rules import RULES
 from lifecycle.domain.rules.base import LIFETIME
-from lifecycle.store import audit, models
+from lifecycle.store import audit, models, stock
 from lifecycle.store.models import Alert, Anomaly, AuditWrite, Cluster, Delivery, Incident, Member, Resource
 from lifecycle.store.transactions import announce, writing
 
@@ -151,6 +151,8 @@ def _some(rows: QuerySet[Any], first: Callable[[list[Any]], None] = lambda keys:
         still = rows.filter(pk__in=keys).select_for_update(skip_locked=True, of=["self"])
         keys = list(still.values_list("pk", flat=True))
         first(keys)
+        if rows.model is Resource:
+            stock.move(stock.shelves_of(keys), [])
         rows.model.objects.filter(pk__in=keys).delete()
         announce("retention")
     return len(keys)

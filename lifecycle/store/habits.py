@@ -68,6 +68,12 @@ class Habits:
         return self._found[cluster_id, key, finalizer]
 
 
+def latest_holds(kind_id: int, finalizer: str, most: int) -> list[tuple[float, float, int]]:
+    """Each is when it ended, its seconds, and its resource's id."""
+    sql = "SELECT ended_at, seconds, resource_id FROM limbo_hold WHERE kind_id = %s AND finalizer = {}"
+    return list(select(f"{sql} ORDER BY ended_at DESC LIMIT {most}", [finalizer], kind_id))
+
+
 def last_prompt_release(kind_id: int, finalizer: str) -> float:
     latest = Hold.objects.filter(kind_id=kind_id, finalizer=finalizer).order_by("-ended_at")[: habits.REMEMBERED]
     return max((hold.ended_at - hold.seconds for hold in latest if hold.course == habits.Course.PROMPT), default=0.0)

@@ -12,7 +12,7 @@ from lifecycle.domain.matching import fits_kind
 from lifecycle.domain.snapshots import Snapshot
 from lifecycle.domain.state import Stage, State
 from lifecycle.domain.times import parse_time
-from lifecycle.store import audit
+from lifecycle.store import audit, stock
 from lifecycle.store.candidates import Candidates
 from lifecycle.store.captures import kind_row
 from lifecycle.store.models import Anomaly, Entry, Hold, Report, Resource, Untraced
@@ -38,6 +38,7 @@ def hand_over(kind_id: int, new: Sequence[Tracked], snapshots: Iterable[Snapshot
             rows.remove(found)
             resource.id = found.id
             Resource.objects.filter(id=found.id).update(uid=resource.uid, due_at=None, **_UNTRACED)
+            stock.move([], stock.shelves_of([found.id]))
             _forget([found.id])
             audit.wake(found)
 

@@ -11,7 +11,7 @@ from lifecycle.domain.actors import Attribution
 from lifecycle.domain.diagnosis.verdicts import RootCause
 from lifecycle.domain.routes import Match
 from lifecycle.domain.rules.base import Evidence
-from lifecycle.domain.state import Stage, State
+from lifecycle.domain.state import State
 
 _decode_state = msgspec.json.Decoder(State).decode
 _decode_attribution = msgspec.json.Decoder(Attribution).decode
@@ -168,13 +168,18 @@ class Resource(models.Model):
     class Meta:
         constraints = [models.UniqueConstraint(fields=["uid", "kind"], name="resource_identity")]
         indexes = [
-            models.Index(fields=["name"], name="resource_name"),
+            models.Index(fields=["name", "namespace", "kind"], name="resource_place"),
             models.Index(fields=["namespace", "id"], name="resource_namespace"),
             models.Index(fields=["stage", "kind"], name="resource_stage"),
             models.Index(fields=["kind", "id"], name="resource_kind"),
             models.Index(fields=["due_at"], name="resource_due", condition=models.Q(due_at__isnull=False)),
             _where_set("resource_untraced", "untraced", "id"),
             _where_set("resource_deletion", "deletion_requested_at", "id"),
+            models.Index(
+                fields=["deletion_requested_at", "id", "root_id", "routine"],
+                name="resource_unusual",
+                condition=models.Q(deletion_requested_at__isnull=False) & ~models.Q(routine=True),
+            ),
             _where_set("resource_root", "root_id"),
             _where_set("resource_parent", "parent_id"),
             _where_set("resource_actor", "actor", "deletion_requested_at"),
@@ -188,7 +193,14 @@ class Resource(models.Model):
 
 
 # A log does not say that an object is still there.
-EXISTING = models.Q(stage__in=[Stage.LIVE, Stage.DELETING], uid__isnull=False)
+class Stock(models.Model):
+    """See `stock.py`."""
+
+    pk = models.CompositePrimaryKey("kind", "key")
+    kind = models.ForeignKey(Kind, models.CASCADE, related_name="+", db_index=False)
+    key = models.BigIntegerField(help_text="A hash of the finalizers.")
+    finalizers = models.TextField()
+    count = models.BigIntegerField()
 
 
 class Spec(models.Model):
@@ -199,7 +211,7 @@ class Spec(models.Model):
 
 
 class Link(models.Model):
-    """Finds a resource from its owner, or from what it names: see `domain/links.py`."""
+    """Finds a resource from the other end: see `domain/links.py`."""
 
     pk = models.CompositePrimaryKey("resource", "key")
     resource = models.ForeignKey(Resource, models.CASCADE, related_name="links", db_index=False)
@@ -387,6 +399,8 @@ class Anomaly(models.Model):
         constraints = [models.UniqueConstraint(fields=["resource", "rule", "episode"], name="anomaly_identity")]
         indexes = [
             models.Index(fields=["incident"], name="anomaly_incident"),
+            models.Index(fields=["rule", "id"], name="anomaly_rule"),
+            _where_set("anomaly_resolved", "resolved_at"),
             models.Index(fields=["id"], name="anomaly_news", condition=models.Q(is_news=True)),
             models.Index(fields=["rule", "resource"], name="anomaly_open", condition=models.Q(resolved_at=None)),
         ]

@@ -9,10 +9,11 @@ from django.db import connection
 from lifecycle.domain.entries import Entry
 from lifecycle.domain.links import links_of
 from lifecycle.domain.specs import SpecHashes
-from lifecycle.domain.state import State
+from lifecycle.domain.state import Stage, State
+from lifecycle.store import stock
 from lifecycle.store.models import Resource, Untraced
 from lifecycle.store.sql import select, write
-from lifecycle.store.terms import terms_of
+from lifecycle.store.terms import finalizer_lines, terms_of
 
 _WHOLLY = Untraced.WHOLLY.value
 _encode = msgspec.json.Encoder().encode
@@ -61,19 +62,27 @@ def load_specs(resource_ids: Sequence[int]) -> dict[int, bytes]:
 
 def save(kind_id: int, resources: Sequence[Tracked]) -> None:
     new: dict[str, Tracked] = {}
-    inserts, rewrites, touches = [], [], []
+    rewrites: list[tuple[Any, ...]] = []
+    inserts, touches, shelves = [], [], []
     for resource in resources:
         state, stored = resource.state, resource.stored
         if state is None or state is stored:
             continue
         snapshot = _encode(state).decode()
-        if not resource.id:
-            new[resource.uid] = resource
-            inserts.append((snapshot, *_searched(state), kind_id, resource.uid, resource.namespace, resource.name))
-        elif stored is None or _searched_differently(state, stored):
-            rewrites.append((snapshot, *_searched(state), resource.id))
-        else:
+        if stored is not None and not _searched_differently(state, stored):
             touches.append((snapshot, resource.id))  # naming no indexed column spares the indexes a write
+            continue
+        terms = terms_of(state)
+        if resource.uid and state.stage is not Stage.DELETED:
+            shelves.append((kind_id, finalizer_lines(terms)))
+        columns = snapshot, *_searched(state, terms)
+        if resource.id:
+            rewrites.append((*columns, resource.id))
+        else:
+            new[resource.uid] = resource
+            inserts.append((*columns, kind_id, resource.uid, resource.namespace, resource.name))
+    if inserts or rewrites:
+        stock.move(stock.shelves_of([row[-1] for row in rewrites]), shelves)
     write(
         "INSERT INTO limbo_resource (snapshot, stage, deletion_requested_at, deleted_at, terms, untraced, kind_id,"
         " uid, namespace, name) VALUES (%s, %s, %s, %s, %s, %s, %s, %s, %s, %s)",
@@ -146,16 +155,16 @@ def _save_links(resources: Sequence[Tracked], new: Container[str]) -> None:
 
 
 def _linking(state: State) -> tuple[object, ...]:
-    return state.owners, state.references, state.possible_references, state.facts
+    return state.owners, state.references, state.possible_references, state.facts, state.labels, state.finalizers
 
 
 def _is_gone(resource: Tracked) -> bool:
     return resource.state is not None and resource.state.deleted_at is not None
 
 
-def _searched(state: State) -> tuple[Any, ...]:
+def _searched(state: State, terms: str) -> tuple[Any, ...]:
     requested_at = state.deletion.requested_at if state.deletion else None
-    return state.stage.value, requested_at, state.deleted_at, terms_of(state), _WHOLLY if state.deletion else None
+    return state.stage.value, requested_at, state.deleted_at, terms, _WHOLLY if state.deletion else None
 
 
 def _searched_differently(state: State, other: State) -> bool:

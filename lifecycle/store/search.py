@@ -1,6 +1,6 @@
 """Finds resources and anomalies. In a filter, None means "any", while "" is the core group or no namespace."""
 
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Literal
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -14,6 +14,7 @@ from lifecycle.domain.state import Stage
 from lifecycle.store import terms
 from lifecycle.store.coverage import is_current
 from lifecycle.store.models import Anomaly, Event, Kind, Resource
+from lifecycle.store.sql import select
 
 Openness = Literal["open", "resolved"]
 
@@ -88,6 +89,15 @@ def anomalies(wanted: AnomalyFilter) -> QuerySet[Anomaly]:
         "resource__namespace": wanted.namespace,
     }
     return Anomaly.objects.select_related("resource__kind__cluster").filter(**given(exact))
+
+
+def marks(ids: Sequence[int]) -> dict[int, int]:
+    """For each resource, a number that changes when it or its anomalies do."""
+    anomalies = (
+        "SELECT COUNT(*) + COUNT(resolved_at) + COUNT(acknowledged_at) FROM limbo_anomaly WHERE resource_id = r.id"
+    )
+    rows = select(f"SELECT id, snapshot, ({anomalies}) FROM limbo_resource r WHERE id IN ({{}})", ids)
+    return {row[0]: hash(tuple(row)) for row in rows}
 
 
 def namesakes(resource: Resource) -> tuple[Resource | None, Resource | None]:

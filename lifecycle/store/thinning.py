@@ -7,7 +7,7 @@ from django.db.models import Count
 
 from lifecycle.domain import entries
 from lifecycle.domain.times import format_time, parse_time
-from lifecycle.store.models import EXISTING, Entry, Resource
+from lifecycle.store.models import Entry, Resource
 from lifecycle.store.transactions import announce, writing
 
 NEWEST = 20  # entries of each that always stay
@@ -23,7 +23,8 @@ def thin(before: float) -> Iterator[int]:
 
 
 def _thin(resource_id: int, before: float) -> int:
-    watched = Resource.objects.filter(EXISTING, id=resource_id, kind__cluster__captured_until=None)
+    watched = Resource.objects.filter(id=resource_id, deleted_at=None, kind__cluster__captured_until=None)
+    watched = watched.exclude(uid=None)
     with writing():
         resource = watched.select_for_update(skip_locked=True, of=["self"]).first()
         if resource is None:

@@ -9,7 +9,6 @@ from typing import Any, TypeVar
 from django.db import OperationalError, connection, models, transaction
 
 from lifecycle.domain.errors import LimboError
-from lifecycle.store.models import Pulse
 
 T = TypeVar("T")
 
@@ -59,4 +58,6 @@ def announce(writer: str) -> None:
 
 
 def newest_change() -> int:
-    return Pulse.objects.aggregate(total=models.Sum("count"))["total"] or 0
+    with connection.cursor() as cursor:  # asked twenty times a second, for which the ORM costs too much
+        cursor.execute("SELECT SUM(count) FROM limbo_pulse")
+        return int(cursor.fetchone()[0] or 0)

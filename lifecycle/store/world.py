@@ -1,11 +1,12 @@
 """Answers a diagnosis from the record. Each resource is read once, so one `RecordedWorld` is one moment."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
 from django.conf import settings
+from django.db.models import F
 
 from lifecycle.domain import entries
 from lifecycle.domain.diagnosis import kubectl
@@ -17,8 +18,7 @@ from lifecycle.domain.logs.positions import StreamState
 from lifecycle.domain.observations import FeedState
 from lifecycle.domain.specs import SpecHasher
 from lifecycle.domain.state import Stage, State, is_controllers
-from lifecycle.store import habits, histories, models, terms
-from lifecycle.store.models import EXISTING
+from lifecycle.store import habits, histories, models, stock, terms
 from lifecycle.store.sql import select
 
 _COLUMNS = "r.id, r.kind_id, r.namespace, r.name, r.uid, r.snapshot"
@@ -76,10 +76,9 @@ class RecordedWorld(World):
         for namespace in namespaces:
             wanted = [name for name in names if (namespace, name) not in self._named]
             self._named |= {(namespace, name): [] for name in wanted}
-            # The `|| ''` keeps the index on name from losing to the one on namespace.
             newest = (
                 "SELECT COALESCE(MAX(CASE WHEN r.stage != 'deleted' THEN r.id END), MAX(r.id)) FROM limbo_resource r"
-                " WHERE r.namespace || '' = %s AND r.uid IS NOT NULL AND r.name IN ({}) GROUP BY r.kind_id, r.name"
+                " WHERE r.namespace = %s AND r.uid IS NOT NULL AND r.name IN ({}) GROUP BY r.kind_id, r.name"
             )
             for thing in self._read(
                 select(f"SELECT {_COLUMNS} FROM limbo_resource r WHERE r.id IN ({newest})", wanted, namespace)
@@ -121,18 +120,23 @@ class RecordedWorld(World):
         return list({thing.id: thing for key in keys for thing in self._linked[key, gone]}.values())
 
     def labelled(self, value: str) -> list[Thing]:
-        return self.things(
-            list(self._existing().filter(terms.has_label_value(value)).values_list("id", flat=True)[:_MOST_GONE])
-        )
+        # No index is offered for the other conditions, which hold for most objects.
+        found = models.Resource.objects.filter(terms.has_label_value(value), deleted_at=None).exclude(uid=None)
+        found = found.alias(its_kind=F("kind_id") + 0).filter(its_kind__in=self._cluster.kinds.values("id"))
+        return self.things(list(found.values_list("id", flat=True)[:_MOST_GONE]))
 
-    def holders(self) -> list[tuple[Thing, int]]:
-        groups: dict[object, list[int]] = defaultdict(list)
-        held = self._existing().filter(terms.has_any_finalizer()).values_list("id", "kind_id", "namespace", "terms")
-        for id, kind_id, namespace, lines in held.iterator():
-            if names := tuple(filter(is_controllers, terms.finalizers_in(lines))):
-                groups[kind_id, namespace, names].append(id)
-        counts = {ids[0]: len(ids) for ids in groups.values()}
-        return [(thing, counts[thing.id]) for thing in self.things(list(counts))]
+    def holders(self, besides: Collection[Thing]) -> list[tuple[Thing, int]]:
+        ids = {thing.id for thing in besides}
+        counts: dict[int, dict[str, int]] = defaultdict(dict)
+        left_out = Counter(stock.shelves_of(list(ids)))
+        for row in models.Stock.objects.filter(kind__cluster=self._cluster).order_by("kind_id", "finalizers"):
+            count = row.count - left_out[row.kind_id, row.finalizers]
+            if count > 0 and any(map(is_controllers, terms.finalizers_in(row.finalizers))):
+                counts[row.kind_id][row.finalizers] = count
+        found = {
+            id: its[lines] for kind_id, its in counts.items() for lines, id in stock.examples(kind_id, its, ids).items()
+        }
+        return [(thing, found[thing.id]) for thing in self.things(list(found))]
 
     def entry(self, thing: Thing, seq: int) -> entries.Entry | None:
         def look() -> entries.Entry | None:
@@ -160,9 +164,6 @@ class RecordedWorld(World):
         if any(stream.state == StreamState.FOLLOWING for stream in its):
             return ""
         return next((stream.error for stream in its if stream.error), "Limbo has not read it")
-
-    def _existing(self) -> Any:
-        return models.Resource.objects.filter(EXISTING, kind__cluster=self._cluster)
 
     def _read(self, rows: Iterable[Sequence[Any]], *, seen_only: bool = True) -> list[Thing]:
         return [thing for thing in self._decoded(rows) if thing.uid or not seen_only]

@@ -15,7 +15,7 @@ from lifecycle.domain.retention import UNLIMITED, Retention
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import captures, schema
 from lifecycle.store.models import Capture, Cluster, Resource
-from tests.support.recording import Worker, entries_of
+from tests.support.recording import Worker, assert_stock_is_right, entries_of
 from tests.support.saved_files import shown
 from tests.support.story import story
 
@@ -51,6 +51,7 @@ def test_a_store_in_each_format_opens_whole(file, empty_store, client):
     schema.migrate()
     Housekeeper().run(Retention(days=None if file.stem < "0008" else UNLIMITED))
 
+    assert_stock_is_right()
     for route, then in saved["replies"].items():
         now = client.get(route).json()["items"]
         assert [{key: item[key] for key in old} for item, old in zip(now, then, strict=True)] == then

@@ -1,6 +1,7 @@
 """Plays a worker's part against the store, without a cluster."""
 
 import time
+from collections import Counter
 
 from lifecycle.analysis.attaching import attach
 from lifecycle.analysis.catching_up import catch_up
@@ -11,8 +12,8 @@ from lifecycle.domain.audit.reading import AuditBatch
 from lifecycle.domain.observations import Batch, Census, FeedState, Health
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.domain.targets import Fingerprint, Target
-from lifecycle.store import audit, clusters, feeds, leases, reports, search
-from lifecycle.store.models import Cluster, Entry, Resource
+from lifecycle.store import audit, clusters, feeds, leases, reports, search, terms
+from lifecycle.store.models import Cluster, Entry, Resource, Stock
 from tests.support.story import HASHER, START, WIDGET
 
 WATCHING = Health(FeedState.WATCHING)
@@ -107,3 +108,9 @@ def types_of(story):
 
 def anomalies_of(story):
     return list(Resource.objects.get(uid=story.uid).anomalies.order_by("id"))
+
+
+def assert_stock_is_right():
+    existing = Resource.objects.filter(deleted_at=None).exclude(uid=None).values_list("kind_id", "terms")
+    counted = Counter((kind_id, terms.finalizer_lines(lines)) for kind_id, lines in existing)
+    assert {(row.kind_id, row.finalizers): row.count for row in Stock.objects.all()} == counted

@@ -2,12 +2,12 @@
 // place, which keeps focus, scroll position and whatever is open.
 import { showTimes } from "./times.js";
 
-const SHORTEST_PAUSE = 400;
+const QUICK = 400; // the server spaces its wake-ups by as much
 const ANYWAY_EVERY = 10000; // a dead worker sends no wake-up, and the page must come to show that
 const WORDS = { live: "Live", paused: "Paused", lost: "Reconnecting", out: "Logged out" };
 
 let connected = false, failing = false, wanted = false, busy = false, pointedAt = -Infinity, pressed = false;
-let loggedOut = false;
+let loggedOut = false, pulse = null;
 
 function showLink() {
   const state = loggedOut ? "out" : !connected || failing ? "lost" : wanted && isBeingRead() ? "paused" : "live";
@@ -20,7 +20,8 @@ function showLink() {
 
 // A redirect is never followed: it leads to a login page, which must not be taken for this one.
 async function fetchPage(method) {
-  const reply = await fetch(location.href, { method, redirect: "manual", signal: AbortSignal.timeout(20000) });
+  const headers = pulse === null ? {} : { "Limbo-Pulse": pulse }; // lets the server answer many with one rendering
+  const reply = await fetch(location.href, { method, headers, redirect: "manual", signal: AbortSignal.timeout(20000) });
   loggedOut = reply.type === "opaqueredirect" || reply.status === 401 || reply.status === 403;
   return reply;
 }
@@ -58,20 +59,26 @@ async function want() {
     }
     showLink();
     // A page that is slow to make is asked for less often.
-    await new Promise((done) => setTimeout(done, Math.max(SHORTEST_PAUSE, 3 * (performance.now() - started))));
+    const pause = Math.max(failing || isBeingRead() ? QUICK : 0, 3 * (performance.now() - started - QUICK));
+    await new Promise((done) => setTimeout(done, pause));
   }
   busy = false;
 }
 
 function connect(failures = 0) {
-  const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/live`);
+  const page = new URLSearchParams({ page: location.pathname });
+  const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}/ws/live?${page}`);
   socket.onopen = () => {
     connected = true;
+    pulse = null;
     failures = 0;
     showLink();
     want();
   };
-  socket.onmessage = want;
+  socket.onmessage = ({ data }) => {
+    ({ pulse } = JSON.parse(data));
+    want();
+  };
   socket.onclose = () => {
     connected = false;
     showLink();

@@ -1,6 +1,7 @@
 """Finds the workload behind a finalizer. Nothing in Kubernetes says which it is, so several clues are weighed."""
 
 import re
+from collections import defaultdict
 from typing import NamedTuple
 
 import msgspec
@@ -137,10 +138,9 @@ def _clues(world: World, given: Given) -> dict[Thing, list[Clue]]:
     )
     is_telling = manager not in SAY_NOTHING and manager not in _COMMON and not is_a_persons(manager)
     found: dict[Thing, list[Clue]] = {}
-    for workload, (names, words) in world.once(
-        "names", lambda: {item: _names(item) for item in all_workloads(world)}
-    ).items():
-        clues = []
+    hints = [*_CONTROLS, *logging, *((item.namespace, item.name) for item in accounts)]
+    for workload in _suspects(world, [*hints, *([manager.lower().partition("-")[0]] if is_telling else [])]):
+        (names, words), clues = _names(workload), []
         if is_telling and any(_is_named_like(name, manager) for name in names):
             clues.append(Clue(STRONG, f"the finalizer was added by {manager}"))
         if accounts and Address(workload.state.account, workload.namespace, "ServiceAccount") in accounts:
@@ -166,6 +166,21 @@ def _clues(world: World, given: Given) -> dict[Thing, list[Clue]]:
         if any(clue.is_of_the_finalizer and clue.points >= STRONG for clue in clues)
     }
     return tied if tied and not is_its_own else found
+
+
+def _suspects(world: World, hints: list[object]) -> list[Thing]:
+    """The workloads that a clue could fit, by id, by namespace and account, or by a part of a name."""
+
+    def index() -> dict[object, list[int]]:
+        places: dict[object, list[int]] = defaultdict(list)
+        for place, item in enumerate(all_workloads(world)):
+            names, words = _names(item)
+            for hint in {item.id, (item.namespace, item.state.account), *words, *"-".join(names).split("-")}:
+                places[hint].append(place)
+        return places
+
+    places, workloads = world.once("suspects", index), all_workloads(world)
+    return [workloads[place] for place in sorted({place for hint in hints for place in places.get(hint, ())})]
 
 
 def _behind(world: World, reporters: frozenset[str]) -> set[int]:

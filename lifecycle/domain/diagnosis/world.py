@@ -121,8 +121,8 @@ class World(ABC):
         """Those with a label of that value."""
 
     @abstractmethod
-    def holders(self) -> list[tuple[Thing, int]]:
-        """For each kind, namespace and set of finalizers: one object, and how many there are."""
+    def holders(self, besides: Collection[Thing]) -> list[tuple[Thing, int]]:
+        """For each kind and set of finalizers: one object, and how many there are."""
 
     @abstractmethod
     def entry(self, thing: Thing, seq: int) -> Entry | None: ...

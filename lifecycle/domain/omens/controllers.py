@@ -39,7 +39,7 @@ def going_first(reach: Reach) -> Iterator[RootCause]:
     world = reach.world
     if not any(thing.kind.key in WORKLOAD_KINDS or thing.facts.is_standalone for thing in reach.things):
         return
-    for held in held_among(world, [(thing, count) for thing, count in world.holders() if thing not in reach]):
+    for held in held_among(world, world.holders(besides=reach.things)):
         if (operator := _lost(reach, held)) and not operator.has_rival:
             name = held.thing.kind.qualified
             step = Remedy(

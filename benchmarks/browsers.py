@@ -1,0 +1,49 @@
+"""Open pages without a browser, since a hundred Chromiums would measure only Chromium. They ask as `live.js` does."""
+
+import asyncio
+import json
+import sys
+import time
+
+import aiohttp
+import uvloop
+
+_QUICK, _ANYWAY = 0.4, 10.0
+
+
+async def _keep_open(base: str, address: str) -> None:
+    wanted, headers = asyncio.Event(), dict[str, str]()
+
+    async def listen(socket: aiohttp.ClientWebSocketResponse) -> None:
+        async for message in socket:
+            headers["Limbo-Pulse"] = str(json.loads(message.data)["pulse"])
+            wanted.set()
+        raise ConnectionError(f"the socket of {address} was closed")
+
+    async def anyway() -> None:
+        while True:
+            wanted.set()
+            await asyncio.sleep(_ANYWAY)
+
+    async with aiohttp.ClientSession(base, raise_for_status=True) as session, asyncio.TaskGroup() as tasks:
+        tasks.create_task(listen(await session.ws_connect("/ws/live", params={"page": address.partition("?")[0]})))
+        tasks.create_task(anyway())
+        while await wanted.wait():
+            wanted.clear()
+            started = time.monotonic()
+            async with session.get(address, headers=headers) as reply:
+                await reply.read()
+            print("refreshed", address, flush=True)
+            await asyncio.sleep(3 * (time.monotonic() - started - _QUICK))
+
+
+async def main(base: str, *addresses: str) -> None:
+    async with asyncio.TaskGroup() as tasks:
+        for address in addresses:
+            tasks.create_task(_keep_open(base, address))
+            await asyncio.sleep(_ANYWAY / len(addresses))
+        print("all are open", flush=True)
+
+
+if __name__ == "__main__":
+    uvloop.run(main(*sys.argv[1:]))

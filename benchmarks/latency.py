@@ -1,0 +1,119 @@
+"""From a write to the real API server until Chromium shows it, and until a webhook tells of it."""
+
+import random
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from statistics import median
+
+from playwright.sync_api import Page, sync_playwright
+
+from benchmarks import rig
+from benchmarks.figures import Figure, p95
+from benchmarks.replay import Replay
+from lifecycle.sandbox.admin import Handle
+from lifecycle.sandbox.processes import Process
+from tests.support.browsing import launch
+from tests.support.receiving import Sink
+
+CHANGES, OBJECTS, RATE = 100, 10_000, 500
+_CROWD = {"/": 40, "/anomalies": 10, "/resources": 10, "/deletions": 5, "/coverage": 4}
+_ON_OBJECTS = 29  # each on a page of its own; with the two Chromium pages, that makes a hundred
+_WATCH_FOR = """text => { window.seen = new Promise(done => new MutationObserver((_, observer) => {
+    if (document.getElementById("main").textContent.includes(text)) { observer.disconnect(); done(Date.now() / 1000); }
+}).observe(document.body, { subtree: true, childList: true, characterData: true })); }"""
+
+Trial = Callable[[int], tuple[float, float]]  # the seconds until it was shown, and those of the write itself
+
+
+def measure(scale: float) -> Iterator[Figure]:
+    count = max(int(CHANGES * scale), 20)
+    with rig.stage() as (plane, mixed, _), ExitStack() as stack:
+        probes, sink = plane.admin.define("Probe"), Sink().start()
+        stack.callback(sink.close)
+        probe = probes.create("default", "probe")
+        doomed = [probes.create("default", f"doomed-{n:03}", finalizers=["example.test/x"]) for n in range(2 * count)]
+        replay = stack.enter_context(Replay(plane, mixed, OBJECTS))
+        receiver = {"name": "ops", "type": "webhook", "url": sink.url}
+        alerts = {"receivers": [receiver], "routes": [{"receiver": "ops", "group_wait": "0s"}]}
+        limbo = rig.Limbo(stack, replay.kubeconfig, {"alerts": alerts})
+        browser = launch(stack.enter_context(sync_playwright()))
+        own, listed = browser.new_page(), browser.new_page()
+        own.goto(f"{limbo.url}/resources/{limbo.resource(probe)['id']}")
+
+        def shown(page: Page, text: str, write: Callable[[], object]) -> tuple[float, float]:
+            page.evaluate(_WATCH_FOR, text)
+            started = time.time()
+            write()
+            written = time.time()
+            return page.evaluate("window.seen") - started, written - started
+
+        def change(number: int) -> tuple[float, float]:
+            text = f"change {number} at {time.time()}"
+            return shown(own, text, lambda: probe.set_ready("True", f"Step{number}", text))
+
+        def creation(number: int) -> tuple[float, float]:
+            return shown(listed, f"new-{number:03}", lambda: probes.create("default", f"new-{number:03}"))
+
+        yield _figure("A change, to its page", change, count, 250)
+        own.goto("about:blank")
+        yield _figure("An anomaly, to its webhook", lambda _: _flip(doomed.pop(), sink), count, 1000)
+
+        own.go_back()
+        listed.goto(f"{limbo.url}/resources?kind=Probe&q=new")
+        objects = limbo.api("resources", kind="Pod", limit=_ON_OBJECTS - 1)["items"]
+        addresses = [address for address, times in _CROWD.items() for _ in range(times)]
+        addresses += [f"/resources/{item['id']}" for item in [*objects, limbo.resource(probe)]]
+        crowd = Process([sys.executable, "-m", "benchmarks.browsers", limbo.url, *addresses], limbo.folder / "crowd")
+        stack.callback(crowd.stop)
+        crowd.wait_until(lambda: "all are open" in crowd.log.read_text())
+        is_over = threading.Event()
+        flow = threading.Thread(target=_flow, args=(replay, is_over))
+        flow.start()
+        stack.callback(is_over.set)
+        busy, started = f"with {RATE} events a second and {len(addresses) + 2} pages", time.monotonic()
+        yield _figure(f"To its page, {busy}", change, count, 1000)
+        yield _figure(f"To a list, {busy}", creation, count, 1000)
+        yield _figure(f"To a webhook, {busy}", lambda _: _flip(doomed.pop(), sink), count, None)
+        is_over.set()
+        flow.join()
+        seconds = time.monotonic() - started
+        rig.require(crowd.popen.poll() is None, crowd.log.read_text()[-2000:])
+        limbo.wait_for(replay)
+        replayed = f"{rig.TRANSITIONS} AND resource_id IN (SELECT id FROM limbo_resource WHERE name LIKE 'orders-%')"
+        rig.require_stored(limbo.ask(replayed), replay.changes)
+        yield Figure("Meanwhile: events a second", replay.changes / seconds, "")
+        yield Figure("Meanwhile: pages served a second", crowd.log.read_text().count("refreshed") / seconds, "")
+
+
+def _figure(name: str, trial: Trial, count: int, most: float | None) -> Figure:
+    chance, trials = random.Random(1), []
+    for number in range(count):
+        time.sleep(chance.uniform(0.1, 0.9))  # so as to keep step with no timer
+        trials.append([1000 * seconds for seconds in trial(number)])
+    ours, writes = zip(*trials, strict=True)
+    note = f"median {median(ours):.0f} ms, most {max(ours):.0f} ms"
+    return Figure(f"{name}: p95", p95(ours), "ms", "the write", p95(writes), most, note=note)
+
+
+def _flip(handle: Handle, sink: Sink) -> tuple[float, float]:
+    """Ready turns True during its deletion."""
+    handle.set_ready("False")
+    handle.delete()
+    time.sleep(0.2)
+    name, started = handle.path.rpartition("/")[2].encode(), time.time()
+    handle.set_ready("True")
+    written = time.time()
+    while not any(name in item.body for item in sink.received):
+        rig.require(time.time() - started < 60, f"no alert came for {handle.path}")
+        time.sleep(0.005)
+    waited = time.time() - started
+    handle.set_finalizers()
+    return waited, written - started
+
+
+def _flow(replay: Replay, is_over: threading.Event) -> None:
+    while not is_over.is_set():
+        replay.happen(RATE, RATE)
