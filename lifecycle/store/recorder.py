@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import msgspec
+from msgspec.structs import replace
 
 from lifecycle.domain import text
 from lifecycle.domain.entries import Entry
@@ -107,6 +108,8 @@ class Recorder:
             if (before := namesakes.get(place)) and not before.is_hearsay and comparer.kind.key not in NORMAL_FOR:
                 step = as_successor(step, before)
             namesakes[place] = step.state
+        if step.state.runs and not seen.estimated:  # an import is never cut into batches
+            step = _as_first_observed(step, resource.entries)
         complete_at = (comparer.complete_at or 0.0) if seen.late and not seen.estimated else seen.at
         self.apply(cluster_id, comparer.kind, resource, step, seen.at, complete_at)
 
@@ -175,6 +178,12 @@ class Specs:
             self._packed = rows.load_specs(self._ids)
         packed = self._packed.get(resource.id)
         return SpecHashes.unpack(packed) if packed else None
+
+
+def _as_first_observed(step: Step, unsaved: dict[int, Entry]) -> Step:
+    """A run that grows keeps its `observed_at`, whether or not it has been saved meanwhile."""
+    entries = [replace(entry, observed_at=unsaved.get(entry.seq, entry).observed_at) for entry in step.entries]
+    return replace(step, entries=entries)
 
 
 def _merged(news: Sequence[tuple[OpenFeed, Batch]]) -> Iterator[tuple[OpenFeed, Batch]]:
