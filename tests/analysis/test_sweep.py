@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from lifecycle.analysis import sweep
@@ -73,3 +75,12 @@ def test_changed_settings_apply_after_a_restart(settings, expected):
     Worker().watch(told)
     Worker(rules={"stuck_deletion": settings}).watch(told).sweep(START + 500)
     assert [(item.severity, item.resolved_at is None) for item in anomalies_of(told)] == [expected]
+
+
+def test_a_deleted_object_whose_kind_is_not_watched_goes_by_the_clusters_clock():
+    told = story().hold().delete().ready(False, "Failed", "cannot delete the bucket: access denied").release()
+    worker = Worker().watch(told)
+    worker.commit(Batch(health=Health(FeedState.SYNCING)))
+    worker.report(clock_offset=START + 60 - time.time())
+    sweep.sweep(worker.rules)
+    assert [(item.rule, item.resolved_at) for item in anomalies_of(told)] == [("released_while_failing", None)]
