@@ -1,0 +1,104 @@
+"""Holds the anomalies and the alerts against the ledger: none is false or doubled, and the true ones are there."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Mapping
+from itertools import pairwise
+
+from benchmarks.faults.ledger import Life, instant
+from benchmarks.faults.record import Item, Message, Record
+from benchmarks.faults.timelines import SLACK
+from benchmarks.faults.workload import is_held
+
+STUCK, READY = "stuck_deletion", "ready_during_deletion"
+_FLAPS, _RETURNS = 6, 5  # the manual's thresholds
+
+
+def compare(lives: Collection[Life], record: Record, seen: Mapping[str, set[int]], stuck_after: float) -> list[str]:
+    """`seen` has the writes that were not inside a gap."""
+    by_uid = {life.uid: life for life in lives}
+    about = {item["id"]: by_uid.get(item["uid"]) for item in record.resources}
+    births = Counter(life.name for life in lives)
+
+    def is_true(anomaly: Item) -> bool:
+        life = about.get(anomaly["resource"]["id"])
+        match life and anomaly["rule"]:
+            case "stuck_deletion":
+                return _was_stuck(life, instant(anomaly["opened_at"]), stuck_after)
+            case "ready_during_deletion":
+                return bool(_turns_ready(life))
+            case "condition_flapping":
+                return _flaps(life) >= _FLAPS
+            case "recreate_loop":
+                return births[life.name] > _RETURNS
+            case _:  # the workload gives no other rule a reason
+                return False
+
+    problems = [f"false anomaly: {_told(item)}" for item in record.anomalies if not is_true(item)]
+    alerted = set()
+    for message in (message for message in record.messages if message.is_firing):
+        problems += [f"false alert: {_told(item)}" for item in message.anomalies if not is_true(item)]
+        problems += [] if message.anomalies else [f"false alert: {message.summary}"]
+        alerted |= {
+            (item["rule"], life.uid) for item in message.anomalies if (life := about.get(item["resource"]["id"]))
+        }
+
+    found = Counter(
+        (item["rule"], life.uid) for item in record.anomalies if (life := about.get(item["resource"]["id"]))
+    )
+    for life in lives:
+        if (due := len(_turns_ready(life) & seen[life.uid])) != found[READY, life.uid]:
+            problems.append(f"lost or doubled anomaly: {life} has {found[READY, life.uid]} of {READY}, not {due}")
+        if found[STUCK, life.uid] > 1:
+            problems.append(f"doubled anomaly: {life} is stuck twice")
+        is_kept = any(write.view.deleting_since and is_held(write.view) for write in life.writes)
+        if is_kept and (STUCK, life.uid) not in alerted:
+            problems.append(f"lost alert: {life} was stuck")
+    if not any(rule == STUCK for rule, _ in alerted):
+        problems.append("no alert told of a stuck object, so the lack of false ones proves nothing")
+    if any(rule == READY for rule, _ in found) and not any(rule == READY for rule, _ in alerted):
+        problems.append(f"lost alert: none tells of {READY}")  # they share alerts, so not each is named
+    return [*problems, *_out_of_turn(record.messages)]
+
+
+def unresolved(messages: list[Message]) -> list[Message]:
+    """The alerts about deletions whose last word is that they fire."""
+    last = {message.key: message for message in messages}.values()
+    return [item for item in last if item.is_firing and any(part["rule"] in (STUCK, READY) for part in item.anomalies)]
+
+
+def _out_of_turn(messages: list[Message]) -> Iterator[str]:
+    """A message may be repeated under its id. Otherwise each alert fires and resolves in turn."""
+    first: dict[str, Message] = {}
+    firing: set[str] = set()
+    for message in messages:
+        if message.id in first:
+            if first[message.id] != message:
+                yield f"invented: two messages have the id {message.id}"
+            continue
+        first[message.id] = message
+        if message.is_firing == (message.key in firing):
+            yield f"doubled alert: {message.summary}"
+        firing = firing | {message.key} if message.is_firing else firing - {message.key}
+    yield from (f"lost alert: this was never resolved: {message.summary}" for message in unresolved(messages))
+
+
+def _was_stuck(life: Life, at: float, after: float) -> bool:
+    since = next((write.view.deleting_since for write in life.writes if write.view.deleting_since), None)
+    if since is None:
+        return False
+    end = life.writes[-1].acknowledged_at if life.view.is_gone else at
+    return min(at, end) >= since + after - SLACK
+
+
+def _turns_ready(life: Life) -> set[int]:
+    steps = enumerate(pairwise(write.view for write in life.writes), 1)
+    return {index for index, (old, new) in steps if old.deleting_since and new.status == "True" != old.status}
+
+
+def _flaps(life: Life) -> int:
+    statuses = [write.view.status for write in life.writes if write.view.status]
+    return sum(old != new for old, new in pairwise(statuses))
+
+
+def _told(anomaly: Item) -> str:
+    return f"{anomaly['summary']} ({anomaly['rule']}, at {anomaly['opened_at']})"

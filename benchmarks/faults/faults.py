@@ -1,0 +1,176 @@
+"""The faults. Each lasts for about `seconds`, mends what it broke, and returns whether it was seen to bite."""
+
+import random
+import re
+import time
+from collections.abc import Callable
+
+from benchmarks.faults import record
+from benchmarks.faults.rig import Rig
+from lifecycle.sandbox.proxy import Request, When
+from tests.support.serving import is_gone
+
+Fault = Callable[[Rig, random.Random, float], bool]
+
+
+def kill_worker(rig: Rig, chance: random.Random, seconds: float) -> bool:
+    [_, worker] = rig.limbo.processes()
+    worker.kill()
+    return rig.comes_true(lambda: is_gone(worker))
+
+
+def kill_everything(rig: Rig, chance: random.Random, seconds: float) -> bool:
+    processes = rig.limbo.processes()
+    rig.limbo.kill_everything()
+    time.sleep(seconds)
+    rig.limbo.start()
+    if chance.random() < 0.5:  # again, as it catches up
+        asked = _requests(rig, _about_widgets)
+        rig.comes_true(asked)
+        time.sleep(chance.uniform(0, 0.5))
+        processes += rig.limbo.processes()
+        rig.limbo.kill_everything()
+        rig.limbo.start()
+    return rig.comes_true(lambda: all(map(is_gone, processes)))
+
+
+def restart_api_server(rig: Rig, chance: random.Random, seconds: float) -> bool:
+    failed, asked = rig.workload.failed_requests, _requests(rig, _about_widgets)
+    rig.plane.stop_api_server()
+    time.sleep(seconds / 2)  # it takes a while to start, too
+    rig.plane.start_api_server()
+    return rig.workload.failed_requests > failed and rig.comes_true(asked)
+
+
+def compact(rig: Rig, chance: random.Random, seconds: float) -> bool:
+    """Limbo is kept from reading for a while, and that part of the history is then destroyed."""
+    gaps = len(record.gaps(rig.limbo))
+    rig.proxy.refuse(_about_widgets, 503)
+    rig.proxy.cut(_about_widgets)
+    is_behind = _stands_still_for(rig, seconds / 2)
+    rig.plane.forget_history()
+    rig.proxy.heal()
+    return is_behind and rig.comes_true(lambda: len(record.gaps(rig.limbo)) > gaps)
+
+
+def cut_connections(rig: Rig, chance: random.Random, seconds: float) -> bool:
+    asked, until = _requests(rig, _watches_widgets), time.monotonic() + seconds
+    while time.monotonic() < until:
+        rig.proxy.cut(chance.choice([_about_widgets, _any]))
+        time.sleep(chance.uniform(0.2, 1.5))
+    return rig.comes_true(asked)
+
+
+def stall_connections(rig: Rig, chance: random.Random, seconds: float) -> bool:
+    """What was held back then arrives all at once. Either new requests are answered meanwhile, or none is."""
+    if chance.random() < 0.3:
+        rig.proxy.ignore(lambda request: not request.is_watch and not _about_widgets(request))
+    until = time.monotonic() + seconds
+
+    def is_stalled() -> bool:
+        rig.proxy.hold(_any)  # also those that Limbo has opened since
+        return rig.stands_still()
+
+    bit = rig.comes_true(is_stalled)
+    time.sleep(max(until - time.monotonic(), 0))
+    rig.proxy.heal()
+    rig.proxy.release(_any)
+    return bit
+
+
+def throttle(rig: Rig, chance: random.Random, seconds: float) -> bool:
+    refused = chance.choice([_about_widgets, _any])
+    rig.proxy.refuse(_watches_widgets, 429, times=chance.randint(0, 2), retry_after=1, in_stream=True)
+    rig.proxy.refuse(refused, 429, retry_after=chance.randint(1, 3))
+    asked = _requests(rig, _about_widgets)
+    rig.proxy.cut(refused)
+    bit = _stands_still_for(rig, seconds) and rig.comes_true(asked)
+    rig.proxy.heal()
+    return bit
+
+
+def expire_token(rig: Rig, chance: random.Random, seconds: float) -> bool:
+    """A real token lasts ten minutes at least, so the proxy refuses it, for good. A new one comes only later."""
+    expired = f"Bearer {rig.token}"
+
+    def is_expired(request: Request) -> bool:
+        return request.headers.get("Authorization") == expired
+
+    rig.proxy.refuse(is_expired, 401)
+    asked = _requests(rig, is_expired)
+    rig.proxy.cut(_any)
+    bit = _stands_still_for(rig, seconds) and rig.comes_true(asked)
+    rig.renew_token()
+    bit &= rig.comes_true(_requests(rig, lambda request: _about_widgets(request) and not is_expired(request)))
+    rig.proxy.heal()
+    return bit
+
+
+def lock_database(rig: Rig, chance: random.Random, seconds: float) -> bool:
+    with rig.store.locked():
+        return _stands_still_for(rig, seconds)
+
+
+def fill_disk(rig: Rig, chance: random.Random, seconds: float) -> bool:
+    """The store's files have some room inside, so it takes a while to bite."""
+    bit = rig.comes_true(lambda: rig.store.disk.fill() and rig.stands_still())
+    time.sleep(seconds)
+    rig.store.disk.free()
+    return bit
+
+
+def jump_clock(rig: Rig, chance: random.Random, seconds: float) -> bool:
+    """Limbo's own clock, to hours ahead and to hours behind. It stays wrong for the faults that follow."""
+    bit = True
+    for sign in chance.choice([(1, -1), (-1, 1, -1), (-1, 1)]):
+        before = _clock_notice(rig)
+        rig.clock.set(sign * chance.randint(2 * 3600, 30 * 3600))
+        time.sleep(seconds / 2)
+        bit &= rig.comes_true(lambda before=before: _clock_notice(rig) != before)
+    return bit
+
+
+FAULTS: dict[str, Fault] = {
+    fault.__name__: fault
+    for fault in (
+        kill_worker,
+        kill_everything,
+        restart_api_server,
+        compact,
+        cut_connections,
+        stall_connections,
+        throttle,
+        expire_token,
+        lock_database,
+        fill_disk,
+        jump_clock,
+    )
+}
+DESTROY_HISTORY = {compact.__name__, restart_api_server.__name__}  # a new API server's cache begins at its start
+
+
+def _stands_still_for(rig: Rig, seconds: float) -> bool:
+    time.sleep(seconds)
+    return rig.comes_true(rig.stands_still)
+
+
+def _requests(rig: Rig, when: When) -> Callable[[], bool]:
+    """Whether Limbo has sent such a request since now."""
+    known = len(rig.proxy.requests)
+    return lambda: any(map(when, rig.proxy.requests[known:]))
+
+
+def _clock_notice(rig: Rig) -> list[str]:
+    return re.findall(r'id="clock">([^<]*)', rig.limbo.get("/coverage").data.decode())
+
+
+def _any(request: Request) -> bool:
+    return True
+
+
+def _about_widgets(request: Request) -> bool:
+    return request.path.endswith("/widgets")
+
+
+def _watches_widgets(request: Request) -> bool:
+    return _about_widgets(request) and request.is_watch

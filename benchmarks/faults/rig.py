@@ -1,0 +1,121 @@
+"""All that a run needs, started in order: a control plane, the proxy before it, a store, a receiver and Limbo."""
+
+import json
+import shlex
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from benchmarks.faults import record
+from benchmarks.faults.clock import Clock
+from benchmarks.faults.stores import STORES
+from benchmarks.faults.workload import KIND, Workload
+from lifecycle.sandbox.control_plane import ControlPlane
+from lifecycle.sandbox.proxy import FaultProxy
+from tests.support.receiving import Sink
+from tests.support.serving import LIMBO, Served
+
+STUCK_AFTER = 10
+PATIENCE = 90.0
+
+_ACCOUNTS = "/api/v1/namespaces/default/serviceaccounts"
+
+
+class Rig:
+    def __init__(self, stack: ExitStack, folder: Path, seed: int, database: str) -> None:
+        self.plane = stack.enter_context(ControlPlane(controllers=False))
+        self.plane.admin.define(KIND)
+        self.proxy = stack.enter_context(FaultProxy(self.plane))
+        self._kubeconfig = folder / "kubeconfig"
+        self._make_account()
+        self.renew_token()
+        (folder / "data").mkdir()
+        self.store = stack.enter_context(STORES[database](folder / "data"))
+        self.clock = Clock(folder / "clock")
+        self.sink = stack.enter_context(closing(Sink())).start()
+        self.limbo = self._serve(folder)
+        stack.callback(self.limbo.stop)
+        self.limbo.wait_for_state()
+        self._alerted: set[str] = set()
+        self._messages_read = 0
+        self.workload = Workload(self.plane.admin, seed, self._alerted_as_stuck)
+
+    def renew_token(self) -> None:
+        self.token = self.plane.admin.send("POST", f"{_ACCOUNTS}/limbo/token", {"spec": {}})["status"]["token"]
+        self.plane.kubeconfig_for({"token": self.token}, port=self.proxy.port).replace(self._kubeconfig)
+
+    def recorded_until(self) -> float:
+        """When the newest object that Limbo shows was created."""
+        newest = self.limbo.api("resources", kind=KIND, limit=30)["items"]
+        lives = filter(None, (self.workload.lives.get(item["uid"]) for item in newest))
+        return max((life.writes[0].sent_at for life in lives), default=0.0)
+
+    def stands_still(self) -> bool:
+        """Whether Limbo lacks the last few creations."""
+        until = self.recorded_until()
+        return sum(life.writes[0].sent_at > until for life in list(self.workload.lives.values())) >= 4
+
+    def recovers(self) -> bool:
+        now = time.time()
+        return self.comes_true(lambda: self.recorded_until() > now and self.limbo.kinds()[KIND]["state"] == "watching")
+
+    def comes_true(self, probe: Callable[[], object], patience: float = PATIENCE) -> bool:
+        deadline = time.monotonic() + patience
+        while not probe():
+            self.workload.check()
+            if time.monotonic() > deadline:
+                return False
+            time.sleep(0.25)
+        return True
+
+    def _alerted_as_stuck(self) -> set[str]:
+        """By the finalizers that the messages name, so that the workload need not ask Limbo anything."""
+        news = self.sink.received[self._messages_read :]
+        self._messages_read += len(news)
+        for message in record.messages(news):
+            for anomaly in message.anomalies if message.is_firing else ():
+                self._alerted.update(self._holders(anomaly))
+        return self._alerted
+
+    def _holders(self, anomaly: dict[str, Any]) -> list[str]:
+        words = {word.strip(",.") for word in anomaly["summary"].split()}
+        return [
+            life.uid
+            for life in self.workload.lives.values()
+            if (anomaly["rule"], anomaly["resource"]["name"]) == ("stuck_deletion", life.name)
+            and words >= set(life.view.finalizers)
+        ]
+
+    def _make_account(self) -> None:
+        self.plane.admin.create(_ACCOUNTS, {"metadata": {"name": "limbo"}})
+        binding = {
+            "metadata": {"name": "limbo"},
+            "roleRef": {"kind": "ClusterRole", "name": "cluster-admin"},
+            "subjects": [{"kind": "ServiceAccount", "namespace": "default", "name": "limbo"}],
+        }
+        self.plane.admin.create("/apis/rbac.authorization.k8s.io/v1/clusterrolebindings", binding)
+
+    def _serve(self, folder: Path) -> Served:
+        receiver = {"name": "ops", "type": "webhook", "url": self.sink.url}
+        # Everything is sent, and at once, so that a false anomaly cannot hide.
+        route = {
+            "receiver": "ops",
+            "match": {"min_severity": "info"},
+            "group_wait": "0s",
+            "rate_limit": {"count": 10**6},
+        }
+        config, program = folder / "limbo.yaml", folder / "limbo"
+        config.write_text(json.dumps({"alerts": {"receivers": [receiver], "routes": [route]}}))
+        clock = [f"{name}={value}" for name, value in self.clock.environment.items()]
+        program.write_text(f'#!/bin/sh\nexec {shlex.join([*self.store.launcher, "env", *clock, str(LIMBO)])} "$@"\n')
+        program.chmod(0o700)
+        flags = "--kubeconfig", self._kubeconfig, "--config", config, "--stuck-after", f"{STUCK_AFTER}s"
+        return Served(folder, *flags, program=program, **self.store.environment)
+
+
+@contextmanager
+def rig_in(folder: Path, seed: int, database: str) -> Iterator[Rig]:
+    with ExitStack() as stack:
+        yield Rig(stack, folder, seed, database)

@@ -1,0 +1,136 @@
+"""One run: the faults one after another under the workload, then the comparison."""
+
+import random
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from benchmarks.faults import alarms, record, timelines
+from benchmarks.faults.faults import DESTROY_HISTORY, FAULTS
+from benchmarks.faults.ledger import Life
+from benchmarks.faults.record import Message, Record, Span
+from benchmarks.faults.rig import PATIENCE, STUCK_AFTER, Rig, rig_in
+
+
+@dataclass(frozen=True)
+class Blow:
+    fault: str
+    since: float  # Limbo had recorded all until then
+    span: Span
+    bit: bool
+    recovery: float | None  # seconds from its end until Limbo was watching and showed a new object; None for never
+
+
+@dataclass
+class Outcome:
+    blows: list[Blow]
+    lives: list[Life]
+    record: Record
+    log: str
+
+    def problems(self) -> list[str]:
+        compared = self._compared()
+        return [
+            *(f"did not bite: {blow.fault}" for blow in self.blows if not blow.bit),
+            *(f"no recovery in {PATIENCE:g} s: {blow.fault}" for blow in self.blows if blow.recovery is None),
+            *compared.problems,
+            *alarms.compare(self.lives, self.record, compared.seen, STUCK_AFTER),
+            *(["Limbo's log has a traceback"] if "Traceback" in self.log else []),
+        ]
+
+    def figures(self) -> dict[str, Any]:
+        seen, messages = self._compared().seen, self.record.messages
+        written = Counter[bool]()  # by whether it was stored as it happened
+        for life in self.lives:
+            for index, transitions in enumerate(life.transitions()):
+                written[index in seen[life.uid]] += len(transitions)
+        entries = [entry for timeline in self.record.timelines.values() for entry in timeline if entry["type"] != "gap"]
+        sent = {message.id: message for message in messages}.values()
+        return {
+            "faults": {
+                name: {
+                    "made": len(blows),
+                    "bit": sum(blow.bit for blow in blows),
+                    "longest_recovery_seconds": round(max(blow.recovery or PATIENCE for blow in blows), 1),
+                }
+                for name in FAULTS
+                if (blows := [blow for blow in self.blows if blow.fault == name])
+            },
+            "objects": len(self.lives),
+            "transitions": {
+                "written": written.total(),
+                "stored": sum(not entry["inferred"] for entry in entries),
+                "inside_gaps": written[False],
+                "inferred": sum(entry["inferred"] for entry in entries),
+            },
+            "gaps": len(self.record.gaps),
+            "anomalies": dict(Counter(item["rule"] for item in self.record.anomalies)),
+            "messages": {
+                "firing": sum(message.is_firing for message in sent),
+                "resolved": sum(not message.is_firing for message in sent),
+                "repeated": len(messages) - len(sent),
+            },
+        }
+
+    def _compared(self) -> timelines.Comparison:
+        losses = [
+            Span(blow.since, blow.span.end + (blow.recovery or PATIENCE))
+            for blow in self.blows
+            if blow.fault in DESTROY_HISTORY
+        ]
+        return timelines.compare(self.lives, self.record, losses)
+
+
+def run(count: int, seed: int, database: str, tell: Callable[[Blow], None] = lambda blow: None) -> Outcome:
+    """Call it from the main thread. The seed fixes the faults and the workload's dice, but not how they interleave."""
+    with tempfile.TemporaryDirectory(prefix="limbo-faults-") as folder, rig_in(Path(folder), seed, database) as rig:
+        rig.workload.start()
+        blows = []
+        try:
+            rig.recovers()
+            for name, seconds, chance in islice(_plan(seed), count):
+                blows.append(_strike(rig, name, seconds, chance))
+                tell(blows[-1])
+                if blows[-1].recovery is None:
+                    break
+        finally:
+            rig.workload.stop()
+        found = record.read(rig.limbo, _settle(rig))
+        return Outcome(blows, list(rig.workload.lives.values()), found, rig.limbo.log.read_text())
+
+
+def _plan(seed: int) -> Iterator[tuple[str, float, random.Random]]:
+    """Round after round of every fault. A long one outlasts the stuck threshold, and often the lease."""
+    chance = random.Random(f"faults {seed}")
+    while True:
+        for name in chance.sample(list(FAULTS), len(FAULTS)):
+            seconds = chance.uniform(STUCK_AFTER, 18) if chance.random() < 0.3 else chance.uniform(0.5, 3)
+            yield name, seconds, random.Random(chance.random())
+
+
+def _strike(rig: Rig, name: str, seconds: float, chance: random.Random) -> Blow:
+    since, start = rig.recorded_until(), time.time()
+    bit = FAULTS[name](rig, chance, seconds)
+    end = time.time()
+    return Blow(name, since, Span(start, end), bit, time.time() - end if rig.recovers() else None)
+
+
+def _settle(rig: Rig) -> list[Message]:
+    """Gives Limbo time to tell all, and returns what it has sent. What is missing by then, the comparison finds."""
+    told: list[Message] = []
+
+    def has_resolved_all() -> bool:
+        told[:] = record.messages(rig.sink.received)
+        return not alarms.unresolved(told)
+
+    rig.comes_true(rig.workload.wind_down)
+    last = time.time()
+    rig.workload.create()  # a watch keeps order, so all else is recorded before this
+    rig.comes_true(lambda: rig.recorded_until() >= last)
+    rig.comes_true(has_resolved_all)
+    return told
