@@ -4,6 +4,7 @@ import asyncio
 import json
 import sys
 import time
+from contextlib import suppress
 
 import aiohttp
 import uvloop
@@ -20,21 +21,18 @@ async def _keep_open(base: str, address: str) -> None:
             wanted.set()
         raise ConnectionError(f"the socket of {address} was closed")
 
-    async def anyway() -> None:
-        while True:
-            wanted.set()
-            await asyncio.sleep(_ANYWAY)
-
-    async with aiohttp.ClientSession(base, raise_for_status=True) as session, asyncio.TaskGroup() as tasks:
+    session = aiohttp.ClientSession(base, raise_for_status=True, cookie_jar=aiohttp.CookieJar(unsafe=True))
+    async with session, asyncio.TaskGroup() as tasks:
         tasks.create_task(listen(await session.ws_connect("/ws/live", params={"page": address.partition("?")[0]})))
-        tasks.create_task(anyway())
-        while await wanted.wait():
+        while True:
             wanted.clear()
             started = time.monotonic()
             async with session.get(address, headers=headers) as reply:
                 await reply.read()
             print("refreshed", address, flush=True)
             await asyncio.sleep(3 * (time.monotonic() - started - _QUICK))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(wanted.wait(), _ANYWAY)
 
 
 async def main(base: str, *addresses: str) -> None:

@@ -17,6 +17,7 @@ from lifecycle.sandbox.admin import Handle
 from lifecycle.sandbox.processes import Process
 from tests.support.browsing import launch
 from tests.support.receiving import Sink
+from tests.support.waiting import eventually
 
 CHANGES, OBJECTS, RATE = 100, 10_000, 500
 _CROWD = {"/": 40, "/anomalies": 10, "/resources": 10, "/deletions": 5, "/coverage": 4}
@@ -37,7 +38,8 @@ def measure(scale: float) -> Iterator[Figure]:
         doomed = [probes.create("default", f"doomed-{n:03}", finalizers=["example.test/x"]) for n in range(2 * count)]
         replay = stack.enter_context(Replay(plane, mixed, OBJECTS))
         receiver = {"name": "ops", "type": "webhook", "url": sink.url}
-        alerts = {"receivers": [receiver], "routes": [{"receiver": "ops", "group_wait": "0s"}]}
+        route = {"receiver": "ops", "group_wait": "0s", "rate_limit": {"count": 10_000}}
+        alerts = {"receivers": [receiver], "routes": [route]}
         limbo = rig.Limbo(stack, replay.kubeconfig, {"alerts": alerts})
         browser = launch(stack.enter_context(sync_playwright()))
         own, listed = browser.new_page(), browser.new_page()
@@ -74,6 +76,7 @@ def measure(scale: float) -> Iterator[Figure]:
         flow.start()
         stack.callback(is_over.set)
         busy, started = f"with {RATE} events a second and {len(addresses) + 2} pages", time.monotonic()
+        used = [sum(item.cpu_times()[:2]) for item in limbo.processes()]
         yield _figure(f"To its page, {busy}", change, count, 1000)
         yield _figure(f"To a list, {busy}", creation, count, 1000)
         yield _figure(f"To a webhook, {busy}", lambda _: _flip(doomed.pop(), sink), count, None)
@@ -84,6 +87,8 @@ def measure(scale: float) -> Iterator[Figure]:
         limbo.wait_for(replay)
         replayed = f"{rig.TRANSITIONS} AND resource_id IN (SELECT id FROM limbo_resource WHERE name LIKE 'orders-%')"
         rig.require_stored(limbo.ask(replayed), replay.changes)
+        for name, process, before in zip(("web server", "worker"), limbo.processes(), used, strict=True):
+            yield Figure(f"Meanwhile: CPU of the {name}", 100 * (sum(process.cpu_times()[:2]) - before) / seconds, "%")
         yield Figure("Meanwhile: events a second", replay.changes / seconds, "")
         yield Figure("Meanwhile: pages served a second", crowd.log.read_text().count("refreshed") / seconds, "")
 
@@ -91,6 +96,7 @@ def measure(scale: float) -> Iterator[Figure]:
 def _figure(name: str, trial: Trial, count: int, most: float | None) -> Figure:
     chance, trials = random.Random(1), []
     for number in range(count):
+        rig.require(sum(trial[0] for trial in trials) < 3000 * count, f"{name} takes over 3 s")
         time.sleep(chance.uniform(0.1, 0.9))  # so as to keep step with no timer
         trials.append([1000 * seconds for seconds in trial(number)])
     ours, writes = zip(*trials, strict=True)
@@ -111,6 +117,7 @@ def _flip(handle: Handle, sink: Sink) -> tuple[float, float]:
         time.sleep(0.005)
     waited = time.time() - started
     handle.set_finalizers()
+    eventually(lambda: sink.types()[-1] == "resolved")  # or the next would join this alert, without a message
     return waited, written - started
 
 

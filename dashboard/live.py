@@ -4,18 +4,17 @@ import asyncio
 import json
 import re
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 from urllib.parse import parse_qsl
 
 from channels.generic.websocket import AsyncWebsocketConsumer
-from django.db import DatabaseError, InterfaceError, connection
 from django.urls import path, re_path
 
 from dashboard.access.sockets import may_listen
+from dashboard.store_thread import ask
 from dashboard.wakeups import Rota, Topic
 from lifecycle.store import search
 from lifecycle.store.transactions import newest_change
@@ -24,10 +23,6 @@ _ABOUT_ONE = re.compile("/(?:resources|deletions)/([0-9]{1,18})(?:/preflight)?")
 _POLL = 0.05
 _RECHECK = 3.0
 _LOGGED_OUT = 4401
-
-T = TypeVar("T")
-
-_reader = ThreadPoolExecutor(1, "pulse")  # one thread, so that it keeps one connection
 
 
 class Refused(AsyncWebsocketConsumer):  # type: ignore[misc]
@@ -42,7 +37,7 @@ class Live(AsyncWebsocketConsumer):  # type: ignore[misc]
     chores: Sequence[asyncio.Task[None]] = ()
 
     async def connect(self) -> None:
-        if not await _ask(lambda: may_listen(self.scope)):
+        if not await ask(lambda: may_listen(self.scope)):
             await self.close()
             return
         await self.accept()
@@ -66,7 +61,7 @@ class Live(AsyncWebsocketConsumer):  # type: ignore[misc]
         is_allowed: bool | None = True
         while is_allowed is not False:  # while the store is down, there is nothing to hear anyway
             await asyncio.sleep(_RECHECK)
-            is_allowed = await _ask(lambda: may_listen(self.scope))
+            is_allowed = await ask(lambda: may_listen(self.scope))
         await self.disconnect(_LOGGED_OUT)
         await self.close(_LOGGED_OUT)
 
@@ -83,32 +78,15 @@ class Live(AsyncWebsocketConsumer):  # type: ignore[misc]
 async def _poll() -> None:
     rota = Rota()
     while Live.pages:
-        pulse = await _ask(newest_change)
+        pulse = await ask(newest_change)
         behind = rota.behind(Live.pages, pulse)
         ids = [topic for topic in behind if topic is not None]
-        marks = (await _ask(partial(search.marks, ids)) if ids and pulse is not None else None) or {}
+        marks = (await ask(partial(search.marks, ids)) if ids and pulse is not None else None) or {}
         for topic in behind:
             for page in Live.pages.get(topic, ()) if rota.may_wake(topic, pulse, marks, time.monotonic()) else ():
                 page.pulse = pulse
                 page.woken.set()
         await asyncio.sleep(_POLL)
-
-
-async def _ask(question: Callable[[], T]) -> T | None:
-    """None while the store is down. A connection that a restart has cut is replaced at once."""
-
-    def answer() -> T | None:
-        for _ in range(2):
-            was_connected = connection.connection is not None
-            try:
-                return question()
-            except (DatabaseError, InterfaceError):
-                connection.close()
-                if not was_connected:
-                    break
-        return None
-
-    return await asyncio.wrap_future(_reader.submit(answer))
 
 
 websocket_urlpatterns = [path("ws/live", Live.as_asgi()), re_path("", Refused.as_asgi())]

@@ -15,7 +15,7 @@ class Allowance:
     _free_at: float = 0.0
 
     def has_one(self, now: float) -> bool:
-        return self._free_at - now <= self.period * (self.burst - 1)
+        return self._free_at - now < self.period * (self.burst - 0.99)
 
     def spend(self, now: float) -> None:
         self._free_at = max(self._free_at, now) + self.period
@@ -34,7 +34,7 @@ class Rota:
 
     def __init__(self) -> None:
         self._told: dict[Topic, _Told] = {}
-        self._for_bystanders = Allowance(0.25)
+        self._for_bystanders = Allowance(0.5)
 
     def behind(self, topics: Collection[Topic], pulse: int | None) -> list[Topic]:
         """Those that have news, the longest waiting first."""

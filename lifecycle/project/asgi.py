@@ -9,5 +9,6 @@ os.environ.setdefault("DJANGO_SETTINGS_MODULE", "lifecycle.project.settings")
 _http = get_asgi_application()
 
 from dashboard.live import websocket_urlpatterns  # noqa: E402 (needs the apps loaded)
+from dashboard.sharing import shared  # noqa: E402
 
-application = ProtocolTypeRouter({"http": limited(_http), "websocket": URLRouter(websocket_urlpatterns)})
+application = ProtocolTypeRouter({"http": shared(limited(_http)), "websocket": URLRouter(websocket_urlpatterns)})

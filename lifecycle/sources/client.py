@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import socket
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Mapping
@@ -39,6 +40,7 @@ class ClusterClient:
         self.target = target
         self.pace = pace
         self.clock = ClusterClock()
+        self.watched_kinds = 0
         self._login = asyncio.Lock()
         self._loaded_at = 0.0
         self._renewed_at = 0.0
@@ -46,7 +48,7 @@ class ClusterClient:
     async def __aenter__(self) -> Self:
         await self._reload()
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),  # a connection for each watch
+            connector=aiohttp.TCPConnector(limit=0, socket_factory=_kept_alive),  # a connection for each watch
             timeout=aiohttp.ClientTimeout(total=None),
             cookie_jar=aiohttp.DummyCookieJar(),
             headers={"User-Agent": f"limbo/{__version__}"},
@@ -177,3 +179,13 @@ def _cause(error: BaseException, patience: float) -> str:
             return "the connection was cut"
         case _:
             return text.message(str(error)) or type(error).__name__
+
+
+def _kept_alive(address: aiohttp.AddrInfoType) -> socket.socket:
+    """A load balancer drops a connection that is quiet for a few minutes, without telling either end."""
+    made = socket.socket(*address[:3])
+    made.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in (("TCP_KEEPIDLE", 45), ("TCP_KEEPALIVE", 45), ("TCP_KEEPINTVL", 10), ("TCP_KEEPCNT", 3)):
+        if hasattr(socket, name):  # the first has the second's name on macOS
+            made.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
+    return made

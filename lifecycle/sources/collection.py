@@ -59,11 +59,12 @@ class Collection:
         }
         headers = {"Accept": self._accept("PartialObjectMetadata")}
         async with self.client.request(self._path, self._selector | query, headers, pace.page) as response:
-            rest = b""
+            rest, silence = b"", None
             while True:
                 settling = is_behind() and not rest
+                patience = pace.settle if settling else silence or pace.first_silence(self.client.watched_kinds)
                 try:
-                    async with asyncio.timeout(pace.settle if settling else pace.silence) as self._waiting:
+                    async with asyncio.timeout(patience) as self._waiting:
                         data = await response.content.readany()
                 except TimeoutError:
                     if not settling:
@@ -74,6 +75,7 @@ class Collection:
                     self._waiting = None
                 if not data:
                     return
+                silence = pace.silence
                 *lines, rest = (rest + data).split(b"\n")
                 if len(rest) > MAX_LINE:
                     raise UnreadableError(f"an object is larger than {MAX_LINE // 2**20} MiB")

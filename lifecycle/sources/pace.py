@@ -22,6 +22,10 @@ class Pace(msgspec.Struct, frozen=True):
     vanish: float = 5.0  # how long a kind must be missing from discovery before that is believed
     lists_only: bool = False  # for a single read, which waits for no watch
 
+    def first_silence(self, kinds: int) -> float:
+        """For a watch that has sent nothing yet. Without bookmarks, a thousand would do little but reconnect."""
+        return self.silence * max(kinds / 100, 1)
+
     def backoff(self, failures: int, longest: float | None = None) -> float:
         most = min(self.first_retry * 2.0 ** min(failures - 1, 20), longest or self.longest_retry)
         return random.uniform(most / 2, most)

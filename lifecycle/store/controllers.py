@@ -2,27 +2,38 @@
 
 from collections.abc import Collection
 
-from django.db.models import Max, OuterRef, Subquery
+from django.db.models import OuterRef, Subquery
 
 from lifecycle.domain.controllers import Clues, Pod
 from lifecycle.domain.state import Stage
 from lifecycle.store import terms
 from lifecycle.store.models import Event, Kind, Resource, Stock
-from lifecycle.store.sql import chunks
+from lifecycle.store.sql import chunks, select
 
 _RECENT_EVENTS = 2000
 
 
 def newest_ids(cluster_id: int, group: str) -> list[int | None]:
     """It changes when an object of that API group is created."""
-    kinds = Kind.objects.filter(cluster_id=cluster_id, group=group).order_by("id").values_list("id", flat=True)
-    return [Resource.objects.filter(kind_id=kind_id).aggregate(id=Max("id"))["id"] for kind_id in kinds]
+    newest = "SELECT MAX(id) FROM limbo_resource WHERE kind_id = k.id"
+    sql = f"SELECT ({newest}) FROM limbo_kind k WHERE cluster_id = %s AND api_group = {{}} ORDER BY k.id"
+    return [id for (id,) in select(sql, [group], cluster_id)]
 
 
-def writers(cluster_id: int) -> dict[str, str]:
+def event_writers(cluster_id: int) -> dict[str, str]:
     recent = Event.objects.order_by("-id").values_list("cluster_id", "reporter")[:_RECENT_EVENTS]
     reporters = {reporter for cluster, reporter in recent if cluster == cluster_id}
-    found = {reporter.rpartition("/")[2]: "writes Events" for reporter in reporters}
+    return {reporter.rpartition("/")[2]: "writes Events" for reporter in reporters}
+
+
+def finalizer_sets(cluster_id: int) -> list[int]:
+    """It changes when a kind's objects come to have other finalizers."""
+    sql = "SELECT COUNT(*) FROM limbo_stock s JOIN limbo_kind k ON k.id = s.kind_id WHERE k.cluster_id = {}"
+    return list(select(f"{sql} AND s.finalizers != ''", [cluster_id]))
+
+
+def finalizer_writers(cluster_id: int) -> dict[str, str]:
+    found = {}
     kinds = Kind.objects.filter(id__in=Stock.objects.exclude(finalizers="").values("kind_id"), cluster_id=cluster_id)
     held = Resource.objects.filter(terms.has_any_finalizer(), kind=OuterRef("id"), deleted_at=None).exclude(uid=None)
     for resource in Resource.objects.filter(id__in=kinds.values_list(Subquery(held.order_by("-id").values("id")[:1]))):

@@ -41,10 +41,11 @@ class DatabaseNow(models.Func):
     """Leases use the one clock that all workers share."""
 
     template = "extract(epoch from clock_timestamp())::float8"
+    ON_SQLITE = "((julianday('now') - 2440587.5) * 86400.0)"
     output_field = models.FloatField()
 
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
-        return self.as_sql(compiler, connection, template="((julianday('now') - 2440587.5) * 86400.0)", **extra)
+        return self.as_sql(compiler, connection, template=self.ON_SQLITE, **extra)
 
 
 def announce(writer: str) -> None:

@@ -1,5 +1,7 @@
 """The Celery app. Messages are only wake-ups: what must be done is always found in the database."""
 
+import time
+from math import inf
 from typing import Any
 
 from celery import Celery
@@ -8,6 +10,8 @@ from celery.beat import Scheduler
 WATCH_QUEUE = "watch"
 DEFAULT_QUEUE = "default"
 _MOST_WAITING = 100
+_TICK = 0.5
+_ANYWAY_EVERY = 10.0
 
 
 def is_backed_up(channel: Any, queue: str, usual: int = 0) -> bool:
@@ -16,18 +20,24 @@ def is_backed_up(channel: Any, queue: str, usual: int = 0) -> bool:
 
 
 class RestingScheduler(Scheduler):
-    """Celery's own spins through the last 10 ms before each task, which at our intervals is most of the idle CPU."""
+    """Wakes twice a second. Celery's own wakes for each task, spins before it, and stops if the clock is set back."""
 
     producer: Any = None  # Celery's own would wait for ever for a Redis that is away
 
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._ticks = 0
+        self._sent_at: dict[str, float] = {}
+        super().__init__(*args, **kwargs)
+
     def tick(self, *args: Any, **kwargs: Any) -> float:
-        now, entries = self.app.now(), self.schedule.values()
-        # After the clock is set back, Celery would wait until it got there again.
-        if any(entry.last_run_at and entry.last_run_at > now for entry in entries):
-            for entry in entries:
-                entry.last_run_at = now
-            self.populate_heap()
-        return max(super().tick(*args, **kwargs), 0.02)
+        for name, wanted in self.app.conf.beat_schedule.items():
+            if self._ticks % round(wanted["schedule"] / _TICK):
+                continue
+            if time.monotonic() >= self._sent_at.get(name, -inf) + _ANYWAY_EVERY or _may_have_work(name):
+                self._sent_at[name] = time.monotonic()
+                self.apply_entry(self.schedule[name])
+        self._ticks += 1
+        return _TICK
 
     def apply_entry(self, entry: Any, producer: Any = None) -> None:
         from lifecycle.workers.complaints import complain
@@ -39,6 +49,18 @@ class RestingScheduler(Scheduler):
         except Exception as error:  # of kombu or of redis
             complain("Redis is not available", error)
             self.producer = None
+
+
+def _may_have_work(task: str) -> bool:
+    from django.db import DatabaseError, InterfaceError, connection
+
+    from lifecycle.store.backlog import may_have_work
+
+    try:
+        return may_have_work(task)
+    except (DatabaseError, InterfaceError):  # the task meets it too, and tells of it
+        connection.close()
+        return True
 
 
 app = Celery("limbo", include=["lifecycle.workers.tasks"], fixups=[])

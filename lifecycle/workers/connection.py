@@ -138,6 +138,7 @@ class Connection:
             for kind in kinds
             if self._client.target.shard_of(*kind.key) == self._shard
         ]
+        self._client.watched_kinds = len(self._watches) + len(watches)
         for some in chunks(watches, _KINDS_A_TRANSACTION):
             await self._start_together(some)
 

@@ -1,6 +1,7 @@
 """After the clock is set back, what was due in a moment would wait until the clock got there again."""
 
 import time
+from math import inf
 from typing import Any
 
 from django.db.models import F, QuerySet
@@ -12,6 +13,19 @@ from lifecycle.store.models import Alert, AuditWrite, Delivery, Lease, Outlet, R
 from lifecycle.store.transactions import DatabaseNow, writing
 
 _SKEW = 60.0  # between the machines of a team
+_ANYWAY_EVERY = 60.0  # for the database's clock, and other machines'
+
+
+class Clockwatcher:
+    def __init__(self) -> None:
+        self._drift, self._again_at = 0.0, -inf
+
+    def run(self) -> None:
+        steady = time.monotonic()
+        drift = time.time() - steady
+        if steady >= self._again_at or abs(drift - self._drift) > _SKEW / 2:
+            pull_in()
+            self._drift, self._again_at = drift, steady + _ANYWAY_EVERY
 
 
 def pull_in() -> None:

@@ -46,17 +46,21 @@ class Scout:
         self._found: dict[str, Pod] = {}
         self._configured: dict[str, Pod] = {}
         self._last_id = 0
-        self._leases, self._roles, self._writers = _Look(60), _Look(600), _Look(10)
+        self._core: object = None
+        self._leases, self._roles, self._events, self._finalizers = _Look(60), _Look(600), _Look(10), _Look(60)
         self._selectors, self._all_pods = _Look(4), _Look(300)
 
     async def look(self) -> dict[str, Pod]:
-        leases, roles = await self._writer.look(self._tokens)
+        leases, roles, core, finalizers = await self._writer.look(self._tokens)
         await self._leases.if_due(leases, self._read_leases)
         await self._roles.if_due(roles, self._read_roles)
-        await self._writers.if_due(None, self._read_writers)
+        await self._events.if_due(None, partial(self._read_writers, controllers.event_writers))
+        await self._finalizers.if_due(finalizers, partial(self._read_writers, controllers.finalizer_writers))
         await self._selectors.if_due(None, self._read_selectors)
         await self._all_pods.if_due(self._clues, self._read_all_pods)
-        await self._read_new_pods()
+        if core != self._core:
+            await self._read_new_pods()
+            self._core = core
         return self._found | self._configured
 
     def forget(self, uid: str) -> None:
@@ -64,8 +68,9 @@ class Scout:
         self._configured.pop(uid, None)
 
     def _tokens(self) -> list[object]:
-        groups = "coordination.k8s.io", "rbac.authorization.k8s.io"
-        return [controllers.newest_ids(self._cluster_id, group) for group in groups]
+        groups = "coordination.k8s.io", "rbac.authorization.k8s.io", ""
+        newest = [controllers.newest_ids(self._cluster_id, group) for group in groups]
+        return [*newest, controllers.finalizer_sets(self._cluster_id)]
 
     async def _read_leases(self) -> None:
         self._clues = replace(self._clues, leaders=await clues.leaders(self._client))
@@ -73,8 +78,8 @@ class Scout:
     async def _read_roles(self) -> None:
         self._clues = replace(self._clues, accounts=await clues.accounts(self._client))
 
-    async def _read_writers(self) -> None:
-        seen = await self._writer.look(partial(controllers.writers, self._cluster_id))
+    async def _read_writers(self, query: Callable[[int], dict[str, str]]) -> None:
+        seen = await self._writer.look(partial(query, self._cluster_id))
         self._clues = replace(
             self._clues, writers=self._clues.writers | seen if len(self._clues.writers) < 1000 else seen
         )

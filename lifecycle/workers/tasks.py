@@ -30,6 +30,7 @@ watching: dict[leases.Tenure, threading.Event] = {}  # a thread cannot be killed
 _taking = threading.Lock()
 _duties = {name: threading.Lock() for name in ("sweep", "trace", "diagnose", "alert", "tidy")}
 _diagnoses, _alerts, _housekeeper = diagnosing.Rounds(), rounds.Rounds(), Housekeeper()
+_clockwatcher = deadlines.Clockwatcher()
 
 
 @app.task(name="limbo.dispatch")
@@ -116,7 +117,7 @@ def deliver(receiver: str) -> None:
 def tidy() -> None:
     with _store(), _alone("tidy") as is_alone:
         if is_alone:
-            deadlines.pull_in()
+            _clockwatcher.run()
             _housekeeper.run(_plan().retention)
 
 

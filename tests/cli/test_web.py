@@ -1,7 +1,10 @@
 """`limbo web` and `limbo serve` with a login, as real processes."""
 
+import json
+import re
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
@@ -100,6 +103,62 @@ def test_the_websocket_takes_a_viewer_but_neither_nobody_nor_an_ingest_token(tea
     ]:
         with pytest.raises(InvalidStatus, match="403"), listen(web, **refused):
             pass
+
+
+def test_a_socket_that_names_its_page_is_told_the_pulse(team):
+    with listen(team.webs[0], team.viewer, path="/ws/live?page=/resources/7") as socket:
+        first = json.loads(socket.recv(30))
+        team.pulse()
+        assert json.loads(socket.recv(30)) == {"type": "changed", "pulse": first["pulse"] + 1}
+
+
+def test_those_who_refresh_together_share_a_rendering_but_no_name_token_or_role(team):
+    web = team.webs[0]
+    for name in ("grace", "edsger"):
+        team.limbo("user", "create", name, "--role", "admin", stdin=PASSWORD)
+    grace, edsger, ada = (log_in(web, name)[0] for name in ("grace", "edsger", "ada"))
+
+    def refresh(browser, **headers):
+        return browser.get(f"{web.url}/alerts", headers={"Limbo-Pulse": "0", **headers}, allow_redirects=False)
+
+    with psycopg.connect(team.url) as database, ThreadPoolExecutor(4) as pool:
+        database.execute("INSERT INTO limbo_outlet VALUES ('ops', 'webhook', '[]', '', 0, 0)")
+        database.commit()
+        database.execute("LOCK limbo_outlet")
+        waiting = "SELECT COUNT(*) FROM pg_locks WHERE NOT granted"
+        asked = [pool.submit(refresh, browser) for browser in (grace, edsger, ada)]
+        eventually(lambda: database.execute(waiting).fetchone() == (2,))  # one for each role
+        database.commit()
+        replies = [item.result() for item in asked]
+    assert [("grace" in item.text, "edsger" in item.text) for item in replies] == [(False, False)] * 3
+    tokens = [re.findall('name="csrfmiddlewaretoken" value="(.+?)"', item.text) for item in replies]
+    assert [len(found) for found in tokens] == [1, 1, 0]
+    test = f"{web.url}/alerts/receivers/ops/test"
+    posts = [
+        browser.post(test, {"csrfmiddlewaretoken": token}, allow_redirects=False).status_code
+        for browser in (grace, edsger)
+        for [token] in tokens[:2]
+    ]
+    assert posts == [302, 403, 403, 302]
+    assert refresh(grace).headers["Content-Security-Policy"]
+    assert refresh(requests).status_code == 302
+    assert refresh(requests, Authorization=f"Bearer {team.ingest}").status_code == 403
+    assert refresh(grace, Origin="http://evil.test").status_code == 403
+
+
+def test_a_refresh_is_never_older_than_the_change_that_it_was_woken_for(team):
+    def refresh():
+        [(pulse,)] = database.execute("SELECT COALESCE(SUM(count), 0) FROM limbo_pulse").fetchall()
+        headers = {"Limbo-Pulse": str(pulse), "Authorization": f"Bearer {team.viewer}"}
+        return team.webs[1].get("/alerts", headers).data.decode()
+
+    with psycopg.connect(team.url, autocommit=True) as database:
+        for name in ("first-outlet", "second-outlet"):
+            assert name not in refresh()
+            database.execute("INSERT INTO limbo_outlet VALUES (%s, 'webhook', '[]', '', 0, 0)", [name])
+            team.pulse()
+            assert name in refresh()
+        database.execute("DELETE FROM limbo_outlet")
 
 
 def test_revoking_a_token_or_removing_a_user_ends_an_open_websocket(team):

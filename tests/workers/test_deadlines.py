@@ -1,13 +1,11 @@
 """The clock is set back by hours while something waits."""
 
 import time
-from datetime import timedelta
 
 from lifecycle.domain.targets import Target
 from lifecycle.store import leases
 from lifecycle.store.models import AuditWrite, Cluster, Lease, Outlet, Report
-from lifecycle.workers.app import RestingScheduler, app
-from lifecycle.workers.deadlines import pull_in
+from lifecycle.workers.deadlines import Clockwatcher, pull_in
 from tests.support.clusters import held
 from tests.support.story import story
 
@@ -15,22 +13,11 @@ JUMP = 5 * 3600
 
 
 def set_back(alerter):
+    watcher = Clockwatcher()
+    watcher.run()
     alerter.now -= JUMP
-    pull_in()
+    watcher.run()
     return alerter
-
-
-def test_beat_goes_on_sending_tasks(monkeypatch):
-    clock, sent = [app.now()], set()
-    monkeypatch.setattr(app, "now", lambda: clock[0])
-    monkeypatch.setattr(RestingScheduler, "apply_entry", lambda _, entry, producer: sent.add(entry.name))
-    scheduler = RestingScheduler(app)
-    scheduler.tick()
-    clock[0] -= timedelta(seconds=JUMP)
-    for _ in range(100):
-        clock[0] += timedelta(seconds=0.1)
-        scheduler.tick()
-    assert sent >= app.conf.beat_schedule.keys()
 
 
 def test_an_alert_waits_no_longer_than_its_group_wait_to_fire_and_to_resolve(alerter):

@@ -7,7 +7,7 @@ const ANYWAY_EVERY = 10000; // a dead worker sends no wake-up, and the page must
 const WORDS = { live: "Live", paused: "Paused", lost: "Reconnecting", out: "Logged out" };
 
 let connected = false, failing = false, wanted = false, busy = false, pointedAt = -Infinity, pressed = false;
-let loggedOut = false, pulse = null;
+let loggedOut = false, pulse = null, anyway;
 
 function showLink() {
   const state = loggedOut ? "out" : !connected || failing ? "lost" : wanted && isBeingRead() ? "paused" : "live";
@@ -49,6 +49,8 @@ async function refresh() {
 
 async function want() {
   wanted = true;
+  clearTimeout(anyway);
+  anyway = setTimeout(want, ANYWAY_EVERY);
   if (busy) return;
   busy = true;
   while (wanted && connected && !document.hidden) {
@@ -103,6 +105,5 @@ export function goLive() {
   addEventListener("pointerdown", (event) => { pressed = event.button === 0 && !event.target.closest("select"); });
   for (const type of ["pointerup", "pointercancel"]) addEventListener(type, () => { pressed = false; });
   document.addEventListener("visibilitychange", want);
-  setInterval(want, ANYWAY_EVERY);
   connect();
 }

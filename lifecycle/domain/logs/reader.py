@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from datetime import UTC, tzinfo
+from functools import lru_cache
 
 import msgspec
 
@@ -23,6 +24,7 @@ MAX_RECORD_LINES = 300
 _LONGEST_DELAY = 600.0
 _MAX_PENDING = 1000
 _MAX_TROUBLED = 10_000
+_FEW_TROUBLED = 300  # looking for more names than this costs as much as parsing the line
 # Nearly every line has none of these, and looking for them costs a fraction of parsing it.
 _SIGNS_OF_ERROR = (
     "err",
@@ -133,7 +135,16 @@ class LogReader:
         for sign in _SIGNS_OF_ERROR:
             if sign in lowered:
                 return True
-        return bool(self._troubled) and any(sign in lowered for sign in _SIGNS_OF_SUCCESS)
+        for sign in _SIGNS_OF_SUCCESS if self._troubled else ():
+            if sign in lowered:
+                return self._may_name_a_troubled_one(line)
+        return False
+
+    def _may_name_a_troubled_one(self, line: str) -> bool:
+        """Most successes are of objects that never failed. Only a record that is whole on its line can be ruled out."""
+        if len(self._troubled) > _FEW_TROUBLED or not line.endswith("}") or "\\u" in line:
+            return True
+        return any(_as_word(name).search(line) for name in filter(line.__contains__, self._troubled))
 
     def _read(self, pending: _Pending) -> Iterator[Report]:
         for record in pending.layout.read(pending.header, pending.lines):
@@ -170,6 +181,11 @@ class LogReader:
             return outer, Dating.FULL
         self.assumed_zone |= own is not None and not own.zoned
         return (own.in_zone(self._zone), own.dating) if own else (0.0, Dating.NO_TIME)
+
+
+@lru_cache(maxsize=_FEW_TROUBLED)
+def _as_word(name: str) -> re.Pattern[str]:
+    return re.compile(f"{re.escape(name)}(?![a-z0-9])")
 
 
 def _is_better(own: Stamp | None, outer: float) -> bool:
