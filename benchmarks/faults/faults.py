@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable
 
 from benchmarks.faults import record
-from benchmarks.faults.rig import Rig
+from benchmarks.faults.rig import Rig, StoreUnreadableError
 from lifecycle.sandbox.proxy import Request, When
 from tests.support.serving import is_gone
 
@@ -113,7 +113,14 @@ def lock_database(rig: Rig, chance: random.Random, seconds: float) -> bool:
 
 def fill_disk(rig: Rig, chance: random.Random, seconds: float) -> bool:
     """The store's files have some room inside, so it takes a while to bite."""
-    bit = rig.comes_true(lambda: rig.store.disk.fill() and rig.stands_still())
+
+    def has_stopped() -> bool:
+        try:
+            return rig.store.disk.fill() and rig.stands_still()
+        except StoreUnreadableError:  # PostgreSQL takes no new connection while it cannot write its catalogue cache
+            return True
+
+    bit = rig.comes_true(has_stopped)
     time.sleep(seconds)
     rig.store.disk.free()
     return bit

@@ -23,6 +23,10 @@ PATIENCE = 90.0
 _ACCOUNTS = "/api/v1/namespaces/default/serviceaccounts"
 
 
+class StoreUnreadableError(Exception):
+    """Limbo's API gave no list of resources."""
+
+
 class Rig:
     def __init__(self, stack: ExitStack, folder: Path, seed: int, database: str) -> None:
         self.plane = stack.enter_context(ControlPlane(controllers=False))
@@ -48,7 +52,10 @@ class Rig:
 
     def recorded_until(self) -> float:
         """When the newest object that Limbo shows was created."""
-        newest = self.limbo.api("resources", kind=KIND, limit=30)["items"]
+        reply = self.limbo.get("/api/v1/resources", kind=KIND, limit=30)
+        if reply.status != 200:
+            raise StoreUnreadableError(f"HTTP {reply.status}; Limbo's log:\n{self.limbo.log.read_text()}")
+        newest = reply.json()["items"]
         lives = filter(None, (self.workload.lives.get(item["uid"]) for item in newest))
         return max((life.writes[0].sent_at for life in lives), default=0.0)
 
