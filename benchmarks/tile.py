@@ -54,7 +54,8 @@ def _application(namespace: str, at: float) -> list[Story]:
     """A hundred objects."""
     stories = [_new(NAMESPACE, namespace, "", at)]
     for number in range(5):
-        deployment = _new(DEPLOYMENT, f"web{number}-{MARK}", namespace, at)
+        job = "-operator" if namespace.endswith("-0") and not number else ""
+        deployment = _new(DEPLOYMENT, f"web{number}-{MARK}{job}", namespace, at)
         replicas = _new(REPLICA_SET, f"web{number}-{MARK}-6d5f", namespace, at, deployment)
         pods = [_new(POD, f"web{number}-{MARK}-6d5f-{pod}", namespace, at, replicas) for pod in range(10)]
         stories += [deployment, replicas, *pods]

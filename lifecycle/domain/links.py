@@ -1,12 +1,12 @@
-"""The keys under which an object is found from the other end: by its owner, what it names, a label or a finalizer.
+"""The keys under which an object is found from the other end: by its owner, what it names, a label, and so on.
 
 They are stored, so a key's form must not change.
 """
 
+from lifecycle.domain import aliases
 from lifecycle.domain.facts import Address
 from lifecycle.domain.state import State
 
-STANDALONE = "standalone"  # Pods that no workload runs
 _LONGEST = 100  # a saved file may hold a label of any length, and PostgreSQL cannot index that
 
 
@@ -43,7 +43,16 @@ def held_by(finalizer: str) -> str:
     return f"f:{finalizer[:_LONGEST]}"
 
 
-def links_of(state: State) -> set[str]:
+def runs_in(namespace: str) -> str:
+    return f"i:{namespace[:_LONGEST]}"
+
+
+def goes_by(word: str) -> str:
+    """For a part of one of a workload's names."""
+    return f"n:{word[:_LONGEST]}"
+
+
+def links_of(namespace: str, name: str, state: State) -> set[str]:
     keys = {owned_by(owner.uid) for owner in state.owners}
     keys.update(map(labelled, state.labels.values()), map(held_by, state.finalizers))
     keys.update(refers_to(reference.kind, reference.name) for reference in state.references)
@@ -56,6 +65,7 @@ def links_of(state: State) -> set[str]:
         )
         if facts.role:
             keys.add(refers_to(facts.role.kind, facts.role.name))
-        if facts.is_standalone:
-            keys.add(STANDALONE)
+    if aliases.is_workload(state):
+        names, words = aliases.names_and_words(namespace, name, state)
+        keys.update(map(goes_by, {*words, *"-".join(names).split("-")}), [runs_in(namespace)])
     return {key.replace("\x00", "") for key in keys}

@@ -146,8 +146,8 @@ def _save_links(resources: Sequence[Tracked], new: Container[str]) -> None:
         state, stored = resource.state, resource.stored
         if state is None or (stored is not None and _linking(state) == _linking(stored)):
             continue
-        keys = links_of(state)
-        if stored is None or keys != links_of(stored):
+        keys = links_of(resource.namespace, resource.name, state)
+        if stored is None or keys != links_of(resource.namespace, resource.name, stored):
             stale += [] if resource.uid in new else [(resource.id,)]
             rows += [(resource.id, key) for key in keys]
     write("DELETE FROM limbo_link WHERE resource_id = %s", stale)

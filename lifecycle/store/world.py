@@ -93,15 +93,13 @@ class RecordedWorld(World):
             ("anywhere", kind.key, name), lambda: self._read(select(sql, [name], self._kind_ids.get(kind.key, 0)))
         )
 
-    def of_kinds(self, keys: Collection[Key], *, gone: bool = False) -> list[Thing]:
+    def of_kinds(self, keys: Collection[Key]) -> list[Thing]:
         def look() -> list[Thing]:
             ids = [self._kind_ids[key] for key in keys if key in self._kind_ids]
             sql = f"SELECT {_COLUMNS} FROM limbo_resource r WHERE r.kind_id IN ({{}}) AND "
-            found = self._read(select(f"{sql}r.stage IN ('{Stage.LIVE}', '{Stage.DELETING}') ORDER BY r.id", ids))
-            latest = f"{sql}r.stage = '{Stage.DELETED}' ORDER BY r.id DESC LIMIT {_MOST_GONE}"
-            return found + (self._read(select(latest, ids)) if gone else [])
+            return self._read(select(f"{sql}r.stage IN ('{Stage.LIVE}', '{Stage.DELETING}') ORDER BY r.id", ids))
 
-        return self.once(("kinds", tuple(keys), gone), look)
+        return self.once(("kinds", tuple(keys)), look)
 
     def inside(self, namespace: str) -> list[Thing]:
         sql = f"SELECT {_COLUMNS} FROM limbo_resource r WHERE r.namespace = {{}} AND {_EXISTS} ORDER BY r.id"

@@ -62,7 +62,9 @@ def test_a_store_in_each_format_opens_whole(file, empty_store, client):
     for resource in Resource.objects.all():
         for path in ("/resources/{}", "/api/v1/resources/{}/diagnosis", "/api/v1/resources/{}/preflight"):
             assert client.get(path.format(resource.id)).status_code == 200
-        assert set(resource.links.values_list("key", flat=True)) == links_of(resource.state)
+        assert set(resource.links.values_list("key", flat=True)) == links_of(
+            resource.namespace, resource.name, resource.state
+        )
     for name in Capture.objects.values_list("kind__cluster__name", flat=True).distinct():
         before = shown(name)
         Rebuilder(cluster := Cluster.objects.get(name=name), enabled_rules({}), print).rebuild(

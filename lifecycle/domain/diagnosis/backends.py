@@ -2,10 +2,10 @@
 
 import msgspec
 
-from lifecycle.domain import links
+from lifecycle.domain import aliases, links
 from lifecycle.domain.diagnosis import kubectl
 from lifecycle.domain.diagnosis.verdicts import Proof, Remedy
-from lifecycle.domain.diagnosis.workloads import Checkup, Fitness, all_workloads, check_up, labels_of, revival
+from lifecycle.domain.diagnosis.workloads import Checkup, Fitness, check_up, revival, workloads
 from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.facts import ENDPOINT_SLICE, SERVICE, Address
 
@@ -39,8 +39,8 @@ def outage_of(world: World, address: Address | None) -> Outage | None:
 def serving(world: World, service: Thing) -> list[Thing]:
     """The workloads whose Pods it selects, as far as their own selectors tell."""
     wanted = service.facts.pod_labels.items()
-    near = (workload for workload in all_workloads(world) if workload.namespace == service.namespace)
-    return [workload for workload in near if wanted and wanted <= labels_of(workload).items()]
+    near = workloads(world, [links.runs_in(service.namespace)])
+    return [workload for workload in near if wanted and wanted <= aliases.labels_of(workload.state).items()]
 
 
 def _outage(world: World, address: Address) -> Outage | None:

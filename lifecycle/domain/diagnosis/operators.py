@@ -1,23 +1,16 @@
 """Finds the workload behind a finalizer. Nothing in Kubernetes says which it is, so several clues are weighed."""
 
 import re
-from collections import defaultdict
 from typing import NamedTuple
 
 import msgspec
 
 from lifecycle.domain import links
-from lifecycle.domain.controllers import NAME_LABELS, SAY_NOTHING
+from lifecycle.domain.aliases import WORD, names_and_words
+from lifecycle.domain.controllers import SAY_NOTHING
 from lifecycle.domain.diagnosis import relations, sayings
 from lifecycle.domain.diagnosis.verdicts import Proof
-from lifecycle.domain.diagnosis.workloads import (
-    Checkup,
-    Fitness,
-    all_workloads,
-    check_up,
-    labels_of,
-    workload_of,
-)
+from lifecycle.domain.diagnosis.workloads import Checkup, Fitness, check_up, workload_of, workloads
 from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.facts import ACCOUNT, NAMESPACE, POD, ROLE_KINDS, Address
 from lifecycle.domain.kinds import Kind
@@ -25,7 +18,6 @@ from lifecycle.domain.managers import is_a_persons
 
 STRONG, ENOUGH = 3, 2
 
-_WORD = re.compile(r"[a-z0-9]+")
 _OPERATOR = re.compile(r"-(?:operator|controller|controller-manager)$")
 _CONTROLS = {"operator", "controller", "controllers", "manager", "provider", "provisioner", "plane", "csi"}
 _COMMON = _CONTROLS | {
@@ -129,25 +121,25 @@ def _clues(world: World, given: Given) -> dict[Thing, list[Clue]]:
         _behind(world, given.reporters),
         _behind(world, given.ruled_out),
     )
-    in_name = set(_WORD.findall(given.finalizer.lower())) - _COMMON
-    domain = set(_WORD.findall(given.finalizer.partition("/")[0].lower())) - _COMMON
-    in_group = set(_WORD.findall(kind.group)) - _COMMON if kind.is_custom else set()
+    in_name = set(WORD.findall(given.finalizer.lower())) - _COMMON
+    domain = set(WORD.findall(given.finalizer.partition("/")[0].lower())) - _COMMON
+    in_group = set(WORD.findall(kind.group)) - _COMMON if kind.is_custom else set()
     kind_words = {kind.name.lower(), kind.plural} - _COMMON
     is_its_own = bool(in_name & (in_group | kind_words)) or (
         kind.is_custom and relations.product_of(kind.group) in given.finalizer
     )
     is_telling = manager not in SAY_NOTHING and manager not in _COMMON and not is_a_persons(manager)
     found: dict[Thing, list[Clue]] = {}
-    hints = [*_CONTROLS, *logging, *((item.namespace, item.name) for item in accounts)]
-    for workload in _suspects(world, [*hints, *([manager.lower().partition("-")[0]] if is_telling else [])]):
-        (names, words), clues = _names(workload), []
+    hints = [*_CONTROLS, *([manager.lower().partition("-")[0]] if is_telling else [])]
+    for workload in _suspects(world, hints, accounts, logging):
+        (names, words), clues = names_and_words(workload.namespace, workload.name, workload.state), []
         if is_telling and any(_is_named_like(name, manager) for name in names):
             clues.append(Clue(STRONG, f"the finalizer was added by {manager}"))
-        if accounts and Address(workload.state.account, workload.namespace, "ServiceAccount") in accounts:
+        if _account_of(workload) in accounts:
             clues.append(
                 Clue(STRONG, f"its account has a role that writes {kind.qualified}", is_its_own, is_a_right=True)
             )
-        if workload.id in logging:
+        if workload in logging:
             clues.append(Clue(STRONG, "its log speaks of the object"))
         if clues or not words.isdisjoint(_CONTROLS):
             if kind.is_custom and not words.isdisjoint(kind_words):
@@ -157,7 +149,7 @@ def _clues(world: World, given: Given) -> dict[Thing, list[Clue]]:
                 is_its_operator = _OPERATOR.search(workload.name) and shared[0] in workload.name.split("-")
                 points = ENOUGH if is_its_operator and not clues else 1
                 clues.append(Clue(points, f"it shares the name {shared[0]} with {whose}", shared[0] in domain))
-        if clues and workload.id not in ruled_out:
+        if clues and workload not in ruled_out:
             found[workload] = clues
     # Of another product's finalizer, the kind's own controller is only a guess.
     tied = {
@@ -168,24 +160,22 @@ def _clues(world: World, given: Given) -> dict[Thing, list[Clue]]:
     return tied if tied and not is_its_own else found
 
 
-def _suspects(world: World, hints: list[object]) -> list[Thing]:
-    """The workloads that a clue could fit, by id, by namespace and account, or by a part of a name."""
-
-    def index() -> dict[object, list[int]]:
-        places: dict[object, list[int]] = defaultdict(list)
-        for place, item in enumerate(all_workloads(world)):
-            names, words = _names(item)
-            for hint in {item.id, (item.namespace, item.state.account), *words, *"-".join(names).split("-")}:
-                places[hint].append(place)
-        return places
-
-    places, workloads = world.once("suspects", index), all_workloads(world)
-    return [workloads[place] for place in sorted({place for hint in hints for place in places.get(hint, ())})]
+def _suspects(world: World, words: list[str], accounts: set[Address], logging: set[Thing]) -> list[Thing]:
+    """The workloads that a clue could fit."""
+    places = {item.namespace for item in accounts} | {item.namespace for item in logging}
+    near = workloads(world, {links.runs_in(place) for place in places})
+    found = {item for item in near if item in logging or _account_of(item) in accounts}
+    found.update(workloads(world, [links.goes_by(word) for word in words]))
+    return sorted(found, key=lambda item: (item.exists, item.id))
 
 
-def _behind(world: World, reporters: frozenset[str]) -> set[int]:
+def _account_of(workload: Thing) -> Address:
+    return Address(workload.state.account, workload.namespace, ACCOUNT[1])
+
+
+def _behind(world: World, reporters: frozenset[str]) -> set[Thing]:
     pods = (world.find(POD, *reporter.split("/", 1)) for reporter in reporters if "/" in reporter)
-    return {workload_of(world, pod).id for pod in pods if pod}
+    return {workload_of(world, pod) for pod in pods if pod}
 
 
 def _accounts(world: World, kind: Kind) -> set[Address]:
@@ -204,13 +194,6 @@ def _accounts(world: World, kind: Kind) -> set[Address]:
         }
 
     return world.once(("accounts", kind.key), look)
-
-
-def _names(workload: Thing) -> tuple[set[str], set[str]]:
-    labels = labels_of(workload)
-    names = {workload.name, workload.state.account, *(labels.get(label, "") for label in NAME_LABELS)} - SAY_NOTHING
-    words = set(_WORD.findall(" ".join([*names, workload.namespace if workload.namespace.endswith("-system") else ""])))
-    return names, words | ({"plane"} if "control-plane" in labels else set())
 
 
 def _is_named_like(name: str, manager: str) -> bool:

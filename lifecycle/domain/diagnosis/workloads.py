@@ -1,6 +1,8 @@
 """Whether a workload runs, and what would make it run again."""
 
 import re
+from collections import defaultdict
+from collections.abc import Collection
 from enum import Enum, auto
 
 import msgspec
@@ -9,7 +11,7 @@ from lifecycle.domain import links
 from lifecycle.domain.diagnosis import kubectl, relations
 from lifecycle.domain.diagnosis.verdicts import Proof, Remedy
 from lifecycle.domain.diagnosis.world import Thing, World
-from lifecycle.domain.facts import POD, WORKLOAD_KINDS
+from lifecycle.domain.facts import POD
 
 _BROKEN = re.compile(r"BackOff|Err|Invalid")
 
@@ -35,15 +37,19 @@ class Checkup(msgspec.Struct, frozen=True):
         return self.workload.proof(f"{self.workload} {self.words}", self.seq)
 
 
-def all_workloads(world: World) -> list[Thing]:
-    """Those that are gone too, unless another has taken the name."""
+def workloads(world: World, keys: Collection[str]) -> list[Thing]:
+    """By their links. Those that are gone too, unless another has taken the name."""
 
     def look() -> list[Thing]:
-        found = [*world.of_kinds(WORKLOAD_KINDS, gone=True), *world.linked([links.STANDALONE], gone=True)]
-        in_order = sorted(found, key=lambda thing: (thing.exists, thing.id))
-        return list({(thing.kind, thing.namespace, thing.name): thing for thing in in_order}.values())
+        gone = defaultdict(list)
+        for thing in world.linked(keys, gone=True):
+            if not thing.exists:
+                gone[thing.namespace].append(thing)
+        last = {thing for place, its in gone.items() for thing in world.named({item.name for item in its}, [place])}
+        kept = (thing for its in gone.values() for thing in its if thing in last)
+        return sorted([*kept, *world.linked(keys)], key=lambda thing: (thing.exists, thing.id))
 
-    return world.once("workloads", look)
+    return world.once(("workloads", frozenset(keys)), look)
 
 
 def workload_of(world: World, pod: Thing) -> Thing:
@@ -51,10 +57,6 @@ def workload_of(world: World, pod: Thing) -> Thing:
     for _ in range(2):  # through a ReplicaSet
         thing = next((owner for owner in relations.owners(world, thing) if owner.kind.group == "apps"), thing)
     return thing
-
-
-def labels_of(workload: Thing) -> dict[str, str]:
-    return workload.state.labels | workload.facts.pod_labels
 
 
 def check_up(world: World, workload: Thing) -> Checkup:
