@@ -99,6 +99,14 @@ def test_a_success_is_reported_only_after_a_failure():
     assert [report.outcome for report in read("\n".join([success, failure, success, success]))] == ["error", "success"]
 
 
+@pytest.mark.parametrize(("name", "is_news"), [("red", True), ("r\\u0065d", True), ("red-2", False), ("redis", False)])
+def test_a_success_in_json_is_reported_only_of_the_object_that_failed(name, is_news):
+    about = {"controller": "widget", "namespace": "depot"}
+    failure = line(level="error", msg="Reconciler error", error="busy", name="red", **about)
+    success = line(level="info", msg="Reconcile successful", name="NAME", **about).replace("NAME", name)
+    assert [report.outcome for report in read(f"{failure}\n{success}")] == ["error", "success"][: 1 + is_news]
+
+
 @pytest.mark.parametrize(
     "said",
     [
