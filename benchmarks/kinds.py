@@ -37,6 +37,7 @@ def measure(scale: float) -> Iterator[Figure]:
         floor = rig.cpu_during(
             rig.family(bare), lambda: ours.append(rig.cpu_during(limbo.processes(), lambda: time.sleep(seconds)))
         )
+        rig.require(bare.popen.poll() is None, f"the bare loop ended: {bare.log.read_text()[-2000:]}")
         rig.require(limbo.cluster()["state"] == "watching", "some kind was no longer watched")
         yield Figure("Idle CPU, of one core", 100 * ours[0] / seconds, "%", "the bare loop", 100 * floor / seconds, 3)
         yield Figure("Peak memory", rig.peak_megabytes(limbo.process), "MB", "the bare loop", rig.peak_megabytes(bare))

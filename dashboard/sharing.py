@@ -27,6 +27,7 @@ PAGES = {
     "coverage",
 }  # fmt: skip
 _FRESH = 1.0  # a page also changes with time alone
+_AT_ONCE = 8  # each takes a connection, and PostgreSQL allows a hundred
 _PULSE = re.compile("[0-9]{1,18}")
 _SECRET = re.compile("[a-zA-Z0-9]{32}")
 _TOKEN = re.compile(rb'(?<=name="csrfmiddlewaretoken" value=")\w+')  # in a cluster's text, quotes are escaped
@@ -55,6 +56,8 @@ class _Rendering:
 
 
 def shared(application: Application) -> Application:
+    turns = asyncio.Semaphore(_AT_ONCE)
+
     async def answer(scope: dict[str, Any], receive: Receive, send: Send) -> None:
         headers = headers_of(scope)
         if not _PULSE.fullmatch(pulse := headers.get("limbo-pulse", "")) or not (reader := await _reader(scope)):
@@ -69,8 +72,9 @@ def shared(application: Application) -> Application:
             if latest.serves(int(pulse), secret):
                 reply = latest.reply(secret)
             else:
-                before = await ask(newest_change)
-                await application(scope, receive, gather)
+                async with turns:
+                    before = await ask(newest_change)
+                    await application(scope, receive, gather)
                 if before is not None and len(reply) > 1 and reply[0]["status"] == 200:
                     latest.keep(before, *reply)
         for message in reply:

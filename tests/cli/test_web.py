@@ -146,6 +146,18 @@ def test_those_who_refresh_together_share_a_rendering_but_no_name_token_or_role(
     assert refresh(grace, Origin="http://evil.test").status_code == 403
 
 
+def test_a_crowd_on_different_pages_cannot_use_up_the_databases_connections(team):
+    def refresh(number):
+        return team.webs[0].get(f"/alerts?n={number}", {"Limbo-Pulse": "0", "Authorization": f"Bearer {team.viewer}"})
+
+    with psycopg.connect(team.url) as database, ThreadPoolExecutor(120) as pool:
+        database.execute("LOCK limbo_outlet")
+        replies = pool.map(refresh, range(120))
+        eventually(lambda: database.execute("SELECT COUNT(*) FROM pg_locks WHERE NOT granted").fetchone() == (8,))
+        database.commit()
+        assert {reply.status for reply in replies} == {200}
+
+
 def test_a_refresh_is_never_older_than_the_change_that_it_was_woken_for(team):
     def refresh():
         [(pulse,)] = database.execute("SELECT COALESCE(SUM(count), 0) FROM limbo_pulse").fetchall()
