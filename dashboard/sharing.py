@@ -27,7 +27,7 @@ PAGES = {
     "coverage",
 }  # fmt: skip
 _FRESH = 1.0  # a page also changes with time alone
-_AT_ONCE = 8  # each takes a connection, and PostgreSQL allows a hundred
+_AT_ONCE = 2  # more only wait for each other's turn in the interpreter, and each takes a database connection
 _PULSE = re.compile("[0-9]{1,18}")
 _SECRET = re.compile("[a-zA-Z0-9]{32}")
 _TOKEN = re.compile(rb'(?<=name="csrfmiddlewaretoken" value=")\w+')  # in a cluster's text, quotes are escaped
@@ -100,7 +100,9 @@ def _latest(path: str, query: bytes, reader: Reader) -> _Rendering:
     return _Rendering()
 
 
+@lru_cache(maxsize=1024)
 def _token_for(secret: str) -> bytes:
+    """Masking it takes 32 system calls. A new mask each time would hide nothing, as no other site can ask for this."""
     request = HttpRequest()
     request.META["CSRF_COOKIE"] = secret
     return get_token(request).encode()

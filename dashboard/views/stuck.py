@@ -26,13 +26,7 @@ def page(request: HttpRequest) -> HttpResponse:
     seeing = [cluster for cluster in clusters if cluster.watched]
     found = incidents(IncidentFilter(state="open"), limit=INCIDENTS + 1, before=read_position(request))
     shown = paging.cut(found, INCIDENTS, lambda incident: incident.position)
-    # A flip can open and resolve within a second, and must still be there when someone looks.
-    unheeded = Anomaly.objects.filter(acknowledged_at=None).exclude(rule=StuckDeletion.name).values("id")
-    recent = [Q(resolved_at=None), Q(resolved_at__gt=time.time() - RECENT)]
-    if Cluster.objects.exclude(captured_until=None).exists():
-        recent.append(Q(resource__kind__cluster__captured_until__isnull=False))
-    first, *more = map(unheeded.filter, recent)  # apart, so that each has its index
-    others = search.anomalies(search.AnomalyFilter()).filter(id__in=first.union(*more))
+    others = _other_anomalies(has_imports=any(item.cluster.captured_until for item in clusters))
     deleting = search.resources(search.ResourceFilter(state=Stage.DELETING, stuck=False))
     deleting = deleting.filter(kind__cluster__archived_from="").exclude(uid=None)  # an audit log may not show an end
     context = {
@@ -45,9 +39,21 @@ def page(request: HttpRequest) -> HttpResponse:
         # Oldest first, so that a new row never pushes down the one being read.
         "incidents": shown.items[::-1],
         "after": shown.after,
-        "anomalies": others.order_by(F("resolved_at").desc(nulls_first=True), _WORST_FIRST, "id")[:OTHERS],
-        "anomaly_count": first.union(*more).count(),
+        "anomalies": others[:OTHERS],
+        "has_more_anomalies": len(others) > OTHERS,
         "deleting": deleting.order_by("deletion_requested_at", "id")[:OTHERS],
         "deleting_count": deleting.count(),
     }
     return render(request, "dashboard/stuck.html", context)
+
+
+def _other_anomalies(*, has_imports: bool) -> list[Anomaly]:
+    """One more than is shown. A flip can open and resolve within a second, and must be there when someone looks."""
+    unheeded = Anomaly.objects.filter(acknowledged_at=None).exclude(rule=StuckDeletion.name)
+    order = F("resolved_at").desc(nulls_first=True), _WORST_FIRST, "id"
+    recent = [Q(resolved_at=None), Q(resolved_at__gt=time.time() - RECENT)]
+    recent += [Q(resource__kind__cluster__captured_until__isnull=False)] if has_imports else []
+    # Apart, so that each has its index, and only these few are joined.
+    firsts = (unheeded.filter(condition).order_by(*order).values_list("id", flat=True) for condition in recent)
+    ids = [id for found in firsts for id in found[: OTHERS + 1]]
+    return list(search.anomalies(search.AnomalyFilter()).filter(id__in=ids).order_by(*order)[: OTHERS + 1])

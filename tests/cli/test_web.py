@@ -153,7 +153,7 @@ def test_a_crowd_on_different_pages_cannot_use_up_the_databases_connections(team
     with psycopg.connect(team.url) as database, ThreadPoolExecutor(120) as pool:
         database.execute("LOCK limbo_outlet")
         replies = pool.map(refresh, range(120))
-        eventually(lambda: database.execute("SELECT COUNT(*) FROM pg_locks WHERE NOT granted").fetchone() == (8,))
+        eventually(lambda: database.execute("SELECT COUNT(*) FROM pg_locks WHERE NOT granted").fetchone() == (2,))
         database.commit()
         assert {reply.status for reply in replies} == {200}
 
