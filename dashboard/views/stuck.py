@@ -13,7 +13,7 @@ from lifecycle.domain.rules.stuck_deletion import StuckDeletion
 from lifecycle.domain.state import Stage
 from lifecycle.store import coverage, search
 from lifecycle.store.coverage import ClusterState
-from lifecycle.store.models import Anomaly, Cluster
+from lifecycle.store.models import Anomaly
 
 INCIDENTS = 20
 OTHERS = 10

@@ -10,7 +10,7 @@ from tests.support.recording import resource_of
 from tests.support.story import NAMESPACE
 
 QUERIES = {
-    "/": 19,
+    "/": 18,
     "/resources": 3,
     "/resources/{stuck}": 21,
     "/resources/{gone}": 16,
