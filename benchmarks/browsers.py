@@ -9,7 +9,7 @@ from contextlib import suppress
 import aiohttp
 import uvloop
 
-_QUICK, _ANYWAY = 0.4, 10.0
+_SLOW, _ANYWAY = 1.0, 10.0
 
 
 async def _keep_open(base: str, address: str) -> None:
@@ -30,7 +30,7 @@ async def _keep_open(base: str, address: str) -> None:
             async with session.get(address, headers=headers) as reply:
                 await reply.read()
             print("refreshed", address, flush=True)
-            await asyncio.sleep(3 * (time.monotonic() - started - _QUICK))
+            await asyncio.sleep(3 * (time.monotonic() - started - _SLOW))
             with suppress(TimeoutError):
                 await asyncio.wait_for(wanted.wait(), _ANYWAY)
 

@@ -26,7 +26,7 @@ class _Told:
     pulse: int | None = -1
     mark: object = None
     at: float = 0.0
-    allowance: Allowance = field(default_factory=lambda: Allowance(0.4))
+    allowance: Allowance = field(default_factory=lambda: Allowance(0.5))
 
 
 class Rota:

@@ -15,7 +15,7 @@ def woken(topics, seconds, marks):
 def test_a_flood_wakes_a_page_a_few_times_at_once_and_then_at_a_steady_pace():
     times = woken([None], 10, lambda _: {})[None]
     assert times[:5] == [0, 0.05, 0.1, 0.15, 0.2]
-    assert len(times) in (29, 30)
+    assert len(times) in (24, 25)
 
 
 def test_a_page_hears_of_its_own_resource_at_once_and_of_others_in_turn():

@@ -2,7 +2,7 @@
 // place, which keeps focus, scroll position and whatever is open.
 import { showTimes } from "./times.js";
 
-const QUICK = 400; // the server spaces its wake-ups by as much
+const RETRY_AFTER = 400, SLOW = 1000;
 const ANYWAY_EVERY = 10000; // a dead worker sends no wake-up, and the page must come to show that
 const WORDS = { live: "Live", paused: "Paused", lost: "Reconnecting", out: "Logged out" };
 
@@ -61,7 +61,7 @@ async function want() {
     }
     showLink();
     // A page that is slow to make is asked for less often.
-    const pause = Math.max(failing || isBeingRead() ? QUICK : 0, 3 * (performance.now() - started - QUICK));
+    const pause = Math.max(failing || isBeingRead() ? RETRY_AFTER : 0, 3 * (performance.now() - started - SLOW));
     await new Promise((done) => setTimeout(done, pause));
   }
   busy = false;
