@@ -5,7 +5,10 @@ import re
 MASK = "[masked]"
 
 # A substring test is ten times cheaper than the patterns, and most messages have none of these.
-_HINTS = ("pass", "pwd", "secret", "token", "key", "bearer", "basic", "://", "eyj", "akia", "asia", "sig", "gh", "xox")
+_HINTS = (
+    "pass", "pwd", "secret", "token", "key", "bearer", "basic", "://", "eyj", "akia", "asia", "sig", "gh", "github_pat",
+    "xox",
+)  # fmt: skip
 _WHOLE = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY-----[\s\S]*?(?:-----END [A-Z ]{0,30}PRIVATE KEY-----|$)"
     r"|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b"
