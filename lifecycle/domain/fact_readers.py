@@ -18,8 +18,11 @@ T = TypeVar("T")
 OPT_OUT = "kube-limbo/alerts"
 _MOST = 200
 _WORTH_READING = re.compile(rb"paus|suspend|reconcil|limbo")
-_PAUSES = re.compile(r"(?i)(?:[a-z]+-)?(?:paused?|suspend(?:ed)?)(?:-?reconcil\w+)?|(?:skip|stop|no)-?reconcil\w+")
-_SWITCH = re.compile(r"(?i)reconcil[\w-]*")
+_PAUSES = re.compile(
+    r"(?i)(?!(?:not?|never|un|skip|ignore|disable|auto|allow|can)-)(?:[a-z]+-)?(?:paused?|suspend(?:ed)?)"
+    r"(?:-?reconcil\w+)?|(?:skip|stop|no)-?reconcil\w+"
+)
+_SWITCH = re.compile(r"(?i)reconcil(?:e|er|ing|iation)(?:[-_]?(?:loop|enabled|mode|policy|state))?")
 
 
 class _Webhook(msgspec.Struct, rename="camel"):
@@ -59,6 +62,11 @@ def facts_of(kind: tuple[str, str], snapshot: Snapshot, annotations: bytes) -> F
         times = (parse_time(write.time) for write in writes if not is_a_persons(write.manager))
         found = replace(found or NO_FACTS, written_at=max(filter(None, times), default=None))
     return found
+
+
+def spec_finalizers(namespace: Snapshot) -> tuple[str, ...]:
+    names = under(loose(namespace.spec)).get("finalizers")
+    return tuple(filter(None, map(text.word, names))) if isinstance(names, list) else ()
 
 
 def _pause(annotations: dict[str, Any]) -> str:
@@ -154,8 +162,7 @@ def _volume(snapshot: Snapshot) -> Facts:
 
 
 def _namespace(snapshot: Snapshot) -> Facts:
-    names = under(loose(snapshot.spec)).get("finalizers")
-    return Facts(spec_finalizers=tuple(filter(None, map(text.word, names))) if isinstance(names, list) else ())
+    return Facts(spec_finalizers=spec_finalizers(snapshot))
 
 
 def _address(fields: dict[str, Any]) -> Address | None:

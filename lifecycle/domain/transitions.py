@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from lifecycle.domain import entries, signals, text, troubles
 from lifecycle.domain.churn import Churn, essence_of
 from lifecycle.domain.entries import Entry
-from lifecycle.domain.fact_readers import READERS
+from lifecycle.domain.fact_readers import READERS, spec_finalizers
 from lifecycle.domain.journal import Journal
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.managers import Managers
@@ -261,9 +261,7 @@ class _Transition:
     def _finalizer_names(self) -> tuple[str, ...]:
         if not self.comparer.kind.is_namespace:
             return self.meta.finalizers
-        spec: Any = loose(self.seen.snapshot.spec)
-        in_spec = spec.get("finalizers") if isinstance(spec, dict) else None
-        return (*self.meta.finalizers, *(filter(None, map(text.word, in_spec)) if isinstance(in_spec, list) else ()))
+        return self.meta.finalizers + spec_finalizers(self.seen.snapshot)
 
     def _add_finalizers(self, names: tuple[str, ...]) -> dict[str, Finalizer]:
         finalizers: dict[str, Finalizer] = {}

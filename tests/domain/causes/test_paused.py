@@ -12,6 +12,8 @@ pytestmark = pytest.mark.usefixtures("store")
         {"example.test/paused": ""},
         {"example.test/pause-reconciliation": "true"},
         {"example.test/reconcile": "disabled"},
+        {"example.test/reconciliationLoop": "disabled"},
+        {"example.test/reconciliation-paused": "true"},
     ],
 )
 def test_an_annotation_pauses_it(annotation):
@@ -22,7 +24,15 @@ def test_an_annotation_pauses_it(annotation):
 
 
 @pytest.mark.parametrize(
-    "annotation", [{"example.test/paused": "false"}, {"example.test/paused-replicas": "0"}, {"note": "paused"}]
+    "annotation",
+    [
+        {"example.test/paused": "false"},
+        {"example.test/paused-replicas": "0"},
+        {"note": "paused"},
+        {"example.test/reconciliation-paused": "false"},
+        {"example.test/reconcile-disabled": "false"},
+        {"example.test/auto-pause": "true"},
+    ],
 )
 def test_others_do_not(annotation):
     told = held(metadata={"annotations": annotation})
