@@ -38,6 +38,7 @@ _NO_FAILURE = re.compile(
 _CLEANUP = re.compile(r"delet|destroy|clean(?:ing)? ?up|finaliz|uninstall|deprovision|tear ?down|detach")
 _REFUSAL = re.compile(r"refus\w+ to|immutable|(?:cannot|can't|may not) (?:be )?(?:chang|modif)|requires replac")
 _NOT_FOUND = re.compile(r"not ?found|does not exist|could not find the requested")
+_NOT_IN_A_KIND = re.compile(r"[^a-z0-9.-]")
 
 
 def classify(message: str) -> ErrorClass:
@@ -73,8 +74,10 @@ def tells_of_absence(message: str) -> bool:
 
 
 def misses_itself(message: str, kind: Kind, name: str) -> bool:
-    """The API server's NotFound for this very object, and not for a Secret of the same name."""
+    """The API server's NotFound for this very object, and not for a Secret or a SubWidget of the same name."""
     said = message.lower().replace('\\"', '"')
     group = f".{kind.group}" if kind.group else ""
     words = {kind.name.lower(), kind.plural}
-    return any(f'{word}{suffix} "{name.lower()}" not found' in said for word in words for suffix in {"", group})
+    befores = said.split(f' "{name.lower()}" not found')[:-1]
+    missed = {_NOT_IN_A_KIND.split(before[-320:])[-1] for before in befores}
+    return any(word + suffix in missed for word in words for suffix in ("", group))

@@ -1,6 +1,7 @@
 import pytest
 
-from lifecycle.domain.phrases import classify, tells_of_failure
+from lifecycle.domain.phrases import classify, misses_itself, tells_of_failure
+from tests.support.story import WIDGET
 
 
 @pytest.mark.parametrize(
@@ -37,3 +38,17 @@ def test_waiting_and_conflicts_are_told_from_failures(said, expected):
 )
 def test_to_count_no_errors_is_no_failure(said, fails):
     assert tells_of_failure(said) == fails
+
+
+@pytest.mark.parametrize(
+    ("said", "is_itself"),
+    [
+        ('widgets "orders" not found', True),
+        (r'{"error":"Widget.example.test \"orders\" not found"}', True),
+        ('cannot get it: CloudWidget.example.test "orders" not found', False),
+        ('subwidgets "orders" not found', False),
+        ('widgets "back-orders" not found', False),
+    ],
+)
+def test_only_its_own_kind_and_name_are_the_object_itself(said, is_itself):
+    assert misses_itself(said, WIDGET, "orders") == is_itself
