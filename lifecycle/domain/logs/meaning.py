@@ -42,11 +42,11 @@ def outcome_of(record: Record, error: str) -> Outcome | None:
     # Some controllers log their failures at debug level. But "not found, ignoring" has an error too.
     if (has_error or fails) if record.level is Level.WARNING else (has_error and fails):
         return Outcome.ERROR
-    if is_clean_end(message):
+    if not has_error and is_clean_end(message):
         return Outcome.SUCCESS
     if _QUIET_FAILURE.search(message) or _BLOCKED.search(message):
         return Outcome.ERROR
-    return Outcome.SUCCESS if not fails and _SUCCESS.match(message) else None
+    return Outcome.SUCCESS if not (has_error or fails) and _SUCCESS.match(message) else None
 
 
 def error_in(record: Record) -> str:

@@ -16,6 +16,7 @@ from lifecycle.domain.logs.layouts import LAYOUTS
 from lifecycle.domain.logs.mentions import mention_in
 from lifecycle.domain.logs.records import Layout, Record
 from lifecycle.domain.logs.stamps import Stamp
+from lifecycle.domain.logs.troubled import Troubled
 from lifecycle.domain.logs.wrappers import MAX_LINE, Line, Unwrapper
 from lifecycle.domain.reports import CLEANED, Dating, Outcome, Report
 from lifecycle.domain.tallies import Tally
@@ -23,7 +24,6 @@ from lifecycle.domain.tallies import Tally
 MAX_RECORD_LINES = 300
 _LONGEST_DELAY = 600.0
 _MAX_PENDING = 1000
-_MAX_TROUBLED = 10_000
 _FEW_TROUBLED = 300  # looking for more names than this costs as much as parsing the line
 # Nearly every line has none of these, and looking for them costs a fraction of parsing it.
 _SIGNS_OF_ERROR = (
@@ -90,7 +90,7 @@ class LogReader:
         self._zone = zone
         self._unwrapper = Unwrapper()
         self._pending: dict[str, _Pending] = {}
-        self._troubled: set[str] = set()  # a success is news only of these
+        self._troubled = Troubled()
 
     @property
     def is_inside_record(self) -> bool:
@@ -135,16 +135,17 @@ class LogReader:
         for sign in _SIGNS_OF_ERROR:
             if sign in lowered:
                 return True
-        for sign in _SIGNS_OF_SUCCESS if self._troubled else ():
+        for sign in _SIGNS_OF_SUCCESS if self._troubled.names else ():
             if sign in lowered:
                 return self._may_name_a_troubled_one(line)
         return False
 
     def _may_name_a_troubled_one(self, line: str) -> bool:
         """Most successes are of objects that never failed. Only a record that is whole on its line can be ruled out."""
-        if len(self._troubled) > _FEW_TROUBLED or not line.endswith("}") or "\\u" in line:
+        names = self._troubled.names
+        if len(names) > _FEW_TROUBLED or not line.endswith("}") or "\\u" in line:
             return True
-        return any(_as_word(name).search(line) for name in filter(line.__contains__, self._troubled))
+        return any(_as_word(name).search(line) for name in filter(line.__contains__, names))
 
     def _read(self, pending: _Pending) -> Iterator[Report]:
         for record in pending.layout.read(pending.header, pending.lines):
@@ -159,14 +160,11 @@ class LogReader:
             at, dating = self._time(record, pending)
             report = Report(about, ErrorSource.LOG, "", Tally.once(at), outcome, reporter=self._reporter, dating=dating)
             if outcome is Outcome.ERROR:
-                if len(self._troubled) >= _MAX_TROUBLED:
-                    self._troubled.clear()
-                self._troubled.add(about.name)
+                self._troubled.add(about)
                 yield _with_error(report, record, error)
             elif meaning.is_clean_end(record.message):
                 yield msgspec.structs.replace(report, reason=CLEANED)
-            elif about.name in self._troubled:
-                self._troubled.remove(about.name)
+            elif self._troubled.remove(about):
                 yield report
 
     def _time(self, record: Record, pending: _Pending) -> tuple[float, Dating]:

@@ -49,7 +49,7 @@ class Layout:
 
 
 def level_of(word: object) -> Level:
-    word = str(word).lower() if isinstance(word, str) else ""
+    word = word.lower() if isinstance(word, str) else ""
     if word in _ERRORS:
         return Level.ERROR
     return Level.WARNING if word in ("w", "warn", "warning") else Level.INFO

@@ -146,3 +146,19 @@ def test_half_a_surrogate_pair_in_a_nested_record_is_read():
 def test_a_finished_cleanup_is_a_success_even_with_no_error_before_it(said):
     [report] = read(f"[2025-06-02 08:30:00,000] kopf.objects [INFO    ] [depot/red] {said}")
     assert (report.outcome, report.reason) == ("success", "cleaned")
+
+
+@pytest.mark.parametrize("said", ["Cleanup finished", "Reconcile finished"])
+def test_to_finish_with_an_error_is_no_success(said):
+    about = {"name": "red", "namespace": "depot"}
+    log = [zap(error="busy", **about), line(level="info", msg=said, error="busy", **about)]
+    assert [report.outcome for report in read("\n".join(log))] == ["error"]
+
+
+@pytest.mark.parametrize("difference", [{"namespace": "yard"}, {"controllerKind": "Part"}])
+def test_a_namesakes_success_does_not_hide_that_of_the_object_that_failed(difference):
+    about = {"controllerKind": "Gadget", "name": "red", "namespace": "depot"}
+    failure = line(level="error", msg="Reconciler error", error="busy", **about)
+    successes = [line(level="info", msg="Reconcile successful", **fields) for fields in (about | difference, about)]
+    failed, mended = read("\n".join([failure, *successes]))
+    assert (mended.outcome, mended.about) == ("success", failed.about)

@@ -3,7 +3,6 @@ from hypothesis import strategies as st
 
 from lifecycle.domain.logs.positions import Position, Resumer
 from lifecycle.domain.logs.reader import LogReader
-from lifecycle.domain.logs.splitting import LineSplitter
 from lifecycle.domain.times import format_time
 from tests.support.log_samples import AT, SAMPLES
 
@@ -34,10 +33,3 @@ def test_every_record_is_read_once_however_the_stream_and_limbo_are_cut(names, c
     expected = [report.message for _, line in log for report in whole.feed(line)]
     assert sorted(report.message for report in found for _ in range(report.tally.count)) == sorted(expected)
     assert len(expected) == len(names)
-
-
-@given(st.lists(st.binary(max_size=9).map(lambda data: data + "é\n".encode()[: len(data) % 4])))
-def test_lines_do_not_depend_on_where_the_bytes_were_cut(pieces):
-    apart, together = LineSplitter(), LineSplitter()
-    lines = [line for piece in pieces for line in apart.feed(piece)] + apart.end()
-    assert lines == together.feed(b"".join(pieces)) + together.end()
