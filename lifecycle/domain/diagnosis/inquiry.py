@@ -18,7 +18,7 @@ from lifecycle.domain.habits import WHOLE, Habit
 from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.polarity import Tone, condition_tone, phase_tone
 from lifecycle.domain.rules.base import Evidence
-from lifecycle.domain.rules.failures import Failures
+from lifecycle.domain.rules.failures import Failures, quiet_at
 from lifecycle.domain.state import Run
 from lifecycle.domain.times import format_duration, parse_time
 
@@ -58,7 +58,7 @@ class Inquiry:
     @cached_property
     def complaints(self) -> list[Run]:
         """What its controllers say of the cleanup now, the most telling first."""
-        runs = [run for run in self.state.runs if run.cleanup and self._stands(run)]
+        runs = [run for run in self.state.runs if run.cleanup and _stands(run)]
         # Where the controller has written since, an older error that its status still shows is still its word.
         runs = runs or [run for run in self.older_faults if self.was_noticed]
         failing = Failures(runs) or Failures(runs, timeless=True)
@@ -67,8 +67,7 @@ class Inquiry:
             return waits
         if waits and waits[0].tally.last > failing.quiet_at(10.0) and not self.state.shows(failing.typical):
             return waits
-        is_shown = self.state.shows
-        current = (run for run in failing.runs if is_shown(run) or Failures([run]).quiet_at(60.0) >= failing.last)
+        current = (run for run in failing.runs if self.state.shows(run) or quiet_at(run, 60.0) >= failing.last)
         told = sorted(current, key=lambda run: (run is not failing.typical, -run.tally.last))
         # A phase such as DeleteFailed says nothing, and the words are then in another field.
         if _is_bare(told[0]):
@@ -213,12 +212,10 @@ class Inquiry:
             return "at about the time of this deletion"
         return f"{format_duration(round(abs(gap)))} {'after' if gap > 0 else 'before'} this deletion began"
 
-    def _stands(self, run: Run) -> bool:
-        return (
-            run.error_class is not ErrorClass.CONFLICT
-            and run.ended_at is None
-            and not sayings.adds_a_finalizer(run.message)
-        )
+
+def _stands(run: Run) -> bool:
+    is_open = run.error_class is not ErrorClass.CONFLICT and run.ended_at is None
+    return is_open and not sayings.adds_a_finalizer(run.message)
 
 
 def _is_bare(run: Run) -> bool:

@@ -22,6 +22,7 @@ _INPUT = re.compile(
     r"(?i)secret|config|credential|account|provider|referenc|token|issuer|login|executable|auth|\bkey\b|no matches for"
 )
 _BUDGET = re.compile(r"(?i)disruption ?budget|\bpdbs?\b")
+_EVICTION = re.compile(r"(?i)evict|drain|violat|block")
 _DENIED = re.compile(r"(?i)\b40[13]\b|denied|forbidden|unauthori[sz]ed|not authori[sz]ed|permission")
 _PERMISSION = re.compile(r"(?:perform:? |[Pp]ermission ['\"]|action ['\"])([A-Za-z][\w-]{1,60}[:./][\w./:*-]{2,120}\w)")
 _KUBERNETES_PERMISSION = re.compile(r'cannot (\w{1,20}) resource "([\w/-]{1,100})"')
@@ -115,7 +116,8 @@ def deletes_what_is_missing(said: str) -> bool:
 
 
 def hits_a_budget(said: str) -> bool:
-    return bool(_BUDGET.search(said))
+    """An operator also fails to delete a budget of its own, and to a database a PDB is something else."""
+    return bool(_BUDGET.search(said) and _EVICTION.search(said))
 
 
 def is_denied(said: str) -> bool:
@@ -143,7 +145,7 @@ def may_pass(said: str) -> bool:
 def is_blocked(said: str) -> bool:
     """It speaks of other things that must go first. To delete a Pod that a budget protects would defeat the budget."""
     is_in_the_way = blames_dependents(said) or _IN_THE_WAY.search(said)
-    return bool(is_in_the_way) and not _AWAITS_WORK.search(said) and not hits_a_budget(said)
+    return bool(is_in_the_way) and not _AWAITS_WORK.search(said) and not _BUDGET.search(said)
 
 
 def blames_dependents(said: str) -> bool:

@@ -3,7 +3,7 @@ from lifecycle.domain.entries import ErrorSource, SpecChanged
 from lifecycle.domain.history import History
 from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.rules.base import DeletionRule, Evidence, Finding, Severity
-from lifecycle.domain.rules.failures import Failures
+from lifecycle.domain.rules.failures import quiet_at
 from lifecycle.domain.state import Deletion, Run, State, is_controllers
 from lifecycle.domain.times import format_duration
 
@@ -70,7 +70,7 @@ def refusal_of(state: State, deletion: Deletion) -> Run | None:
         if run.source is ErrorSource.STATUS:
             stands, began_after = run.fingerprint in deletion.faults, run.seq > deletion.edit.seq
         else:
-            stands, began_after = Failures([run]).quiet_at(_PROMPT) >= deletion.requested_at, run.tally.first >= start
+            stands, began_after = quiet_at(run, _PROMPT) >= deletion.requested_at, run.tally.first >= start
         if not stands or run.tally.last < start:
             continue
         is_persistent = run.source is ErrorSource.STATUS or run.tally.count > 1

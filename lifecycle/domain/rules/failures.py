@@ -47,8 +47,7 @@ class Failures:
         return max(recent, key=lambda run: (run.tally.count, run.tally.last))
 
     def quiet_at(self, least: float) -> float:
-        """When several attempts will have been missed. Backoff doubles, so the next wait is longer than the usual."""
-        return self.last + max(least, min(5 * self.typical.tally.cadence, SILENCE))
+        return self.last + _patience(self.typical, least)
 
     def in_words(self) -> str:
         cadence = self.typical.tally.cadence
@@ -60,3 +59,12 @@ class Failures:
     def evidence(self) -> list[Evidence]:
         latest = sorted(self.runs, key=lambda run: run.tally.last)[-_CITED:]
         return [Evidence.of_run(run) for run in self.runs if run in latest]
+
+
+def quiet_at(run: Run, least: float) -> float:
+    return run.tally.last + _patience(run, least)
+
+
+def _patience(run: Run, least: float) -> float:
+    """Until several attempts will have been missed. Backoff doubles, so the next wait is longer than the usual."""
+    return max(least, min(5 * run.tally.cadence, SILENCE))

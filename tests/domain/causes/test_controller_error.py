@@ -1,6 +1,6 @@
 import pytest
 
-from lifecycle.domain.reports import Outcome
+from lifecycle.domain.reports import Dating, Outcome
 from tests.support.clusters import Recorded, commands, deployment, failing, held, verdict
 from tests.support.story import NODE, POD, story
 
@@ -97,3 +97,24 @@ def test_the_words_of_a_failure_are_found_beside_any_state(status):
     told = story(status=status, seen=False).hold().delete().wait(550).listed()
     root = Recorded(told, now=told.now + 5).root(told)
     assert (root.cause, "quota said no" in root.summary) == ("controller_error", True)
+
+
+def test_saved_lines_with_no_time_are_a_cause_too():
+    told = held().wait(500).logs("cannot delete the disk: quota said no", times=3, dating=Dating.NO_TIME)
+    root = Recorded(told).root(told)
+    assert (root.cause, "quota said no" in root.summary) == ("controller_error", True)
+
+
+@pytest.mark.parametrize(
+    ("said", "is_an_eviction"),
+    [
+        ("Cannot evict pod as it would violate the pod's disruption budget.", True),
+        ("cannot drain the node: blocked by PDB shop/db", True),
+        ('poddisruptionbudgets.policy "db" is forbidden: cannot delete resource "poddisruptionbudgets"', False),
+        ("failed to drop PDB sales: ORA-65025: pluggable database is not closed", False),
+    ],
+)
+def test_a_budget_is_blamed_only_for_an_eviction(said, is_an_eviction):
+    told = failing(said)
+    root = Recorded(told).root(told)
+    assert (root.cause, "cannot evict a Pod" in root.summary) == ("controller_error", is_an_eviction)
