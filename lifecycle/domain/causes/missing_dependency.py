@@ -1,7 +1,5 @@
 """Cleanup needs an object that is gone."""
 
-from itertools import pairwise
-
 from lifecycle.domain import links, text
 from lifecycle.domain.captures import kind_of
 from lifecycle.domain.diagnosis import kubectl, relations, sayings
@@ -72,13 +70,7 @@ def named_in(world: World, thing: Thing, said: str) -> tuple[Absent, Confidence]
     if account := sayings.refused_account(said):
         return _lost_account(world, *account)
     if key := sayings.unserved_kind(said):
-        name = kind_of(f"{key[0]}/v1", key[1], namespaced=True).qualified
-        is_gone = "." in key[0] and not world.existing(CRD, "", name) and world.kind(key) is None
-        return (
-            (Absent(_kind(world, CRD, namespaced=False), "", name, world.find(CRD, "", name)), Confidence.HIGH)
-            if is_gone
-            else None
-        )
+        return _lost_definition(world, key)
     for word, group, name in sayings.not_found(said):
         if found := _by_the_api_server(world, thing, word, group, name, said):
             return found
@@ -134,7 +126,7 @@ def _by_the_api_server(
         or (not group and kinds[0].is_custom and sayings.is_from_outside(said))
     ):
         return None
-    return _verified(world, kinds[0], _places(world, thing, name, sayings.words(said)), name, Confidence.HIGH)
+    return _verified(world, thing, kinds[0], name, sayings.words(said))
 
 
 def _in_plain_words(world: World, thing: Thing, words: list[str]) -> tuple[Absent, Confidence] | None:
@@ -147,38 +139,49 @@ def _in_plain_words(world: World, thing: Thing, words: list[str]) -> tuple[Absen
             continue
         for distance, following in enumerate(words[index + 1 : index + 1 + _NEAR]):
             name = following.rpartition("/")[2]
-            found = _verified(world, kinds[0], _places(world, thing, name, [following]), name, Confidence.MEDIUM)
+            found = _verified(world, thing, kinds[0], name, [following])
             is_a_name = distance == 0 and name.islower() and not sayings.is_filler(name)
             if found and (found[0].was or is_a_name):
-                return found[0], Confidence.HIGH if found[0].was else Confidence.MEDIUM
+                return found if found[0].was else (found[0], Confidence.MEDIUM)
     return None
 
 
 def _places(world: World, thing: Thing, name: str, words: list[str]) -> list[str]:
-    """Where an object of that name would be, the likeliest first."""
+    """Where the words or a reference put an object of that name, the likeliest first."""
     stated = [word.split("/")[-2] for word in words if word.endswith(f"/{name}")]
-    stated += [following for word, following in pairwise(words) if word.lower() == "namespace"]
+    for before, word, following in zip(["", *words], words, words[1:], strict=False):
+        # "Cannot remove namespace resources" names no namespace.
+        if word.lower() == "namespace" and (before in ("in", "from") or world.find(NAMESPACE, "", following)):
+            stated.append(following)
     for holder in (thing, *(other for _, other in relations.referred(world, thing))):  # a provider's credentials, say
         stated += filter(
             None, (item.namespace or holder.namespace for item in holder.state.references if item.name == name)
         )
-    return list(dict.fromkeys([*stated, thing.namespace]))
+    return stated
 
 
-def _verified(
-    world: World, kind: Kind, places: list[str], name: str, sure: Confidence
-) -> tuple[Absent, Confidence] | None:
+def _verified(world: World, thing: Thing, kind: Kind, name: str, words: list[str]) -> tuple[Absent, Confidence] | None:
     """None if it exists: the error is then old, or about something else."""
-    places = places if kind.namespaced else [""]
+    stated = _places(world, thing, name, words)
+    places = [*stated, thing.namespace] if kind.namespaced else [""]
     recorded = [found for place in places if (found := world.find(kind.key, place, name))]
-    if kind.namespaced and not recorded:  # a controller also reads from its own namespace, and errors do not say where
+    # A controller also reads from its own namespace, and errors do not say where.
+    if kind.namespaced and not recorded and not stated:
         recorded = world.anywhere(kind, name)[:1]
         recorded = [found for found in recorded if not found.exists or not any(places)]
     if any(found.exists for found in recorded):
         return None
     gone = Absent(kind, recorded[0].namespace if recorded else places[0], name, next(iter(recorded), None))
     is_checked = world.lacks(kind.key, gone.namespace, name) and (gone.namespace or not kind.namespaced)
-    return gone, sure if is_checked else Confidence.MEDIUM
+    return gone, Confidence.HIGH if is_checked and gone.namespace in places else Confidence.MEDIUM
+
+
+def _lost_definition(world: World, key: tuple[str, str]) -> tuple[Absent, Confidence] | None:
+    kind = _kind(world, key)
+    if not kind.is_custom or world.kind(key) or world.existing(CRD, "", kind.qualified):
+        return None
+    gone = Absent(_kind(world, CRD, namespaced=False), "", kind.qualified, world.find(CRD, "", kind.qualified))
+    return gone, Confidence.HIGH if world.lacks(CRD, "", kind.qualified) else Confidence.MEDIUM
 
 
 def _lost_account(world: World, namespace: str, name: str) -> tuple[Absent, Confidence] | None:

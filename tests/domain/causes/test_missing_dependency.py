@@ -3,6 +3,7 @@ import pytest
 from tests.support.clusters import (
     ACCOUNT,
     BINDING,
+    CRD,
     GADGET,
     PROVIDER,
     SECRET,
@@ -23,6 +24,8 @@ pytestmark = pytest.mark.usefixtures("store")
     [
         ('cannot get credentials: Secret "db-login" not found', "Secret shop/db-login"),
         (r'{"error": "secrets \"db-login\" not found"}', "Secret shop/db-login"),
+        ('cannot remove namespace resources: secrets "db-login" not found', "Secret shop/db-login"),
+        ('secrets "db-login" not found in namespace vault', "Secret vault/db-login"),
         ("reading the secret vault/root: it does not exist", "Secret vault/root"),
         ('cannot resolve: CloudProvider.example.test "aws" not found', "CloudProvider aws"),
         ("the widget refers to provider aws, which no longer exists", "CloudProvider aws"),
@@ -101,3 +104,22 @@ def test_an_account_that_lost_its_binding_misses_that():
         "missing_dependency",
         "RoleBinding shop/ci-rights",
     )
+
+
+@pytest.mark.parametrize(
+    ("spec", "blamed"),
+    [({"secretName": "login"}, ("Secret shop/login", "high")), ({}, ("Secret elsewhere/login", "medium"))],
+)
+def test_a_namesake_that_was_deleted_elsewhere_is_only_a_guess_for_when_nothing_says_where(spec, blamed):
+    told = failing('secrets "login" not found', spec=spec)
+    assert verdict(Recorded(story(SECRET, "login", "elsewhere").gone(), told).root(told))[1:] == blamed
+
+
+def test_a_definition_that_cannot_be_looked_for_is_not_surely_missing():
+    told = failing('no matches for kind "Policy" in version "net.other.test/v1"')
+    assert verdict(Recorded(told, forbidden=[CRD]).root(told))[::2] == ("missing_dependency", "medium")
+
+
+def test_a_built_in_kind_has_no_definition_to_miss():
+    told = failing('no matches for kind "ResourceClass" in version "resource.k8s.io/v1alpha2"')
+    assert Recorded(told).root(told).cause == "controller_error"
