@@ -14,7 +14,7 @@ _SAME_WAIT = 3600.0  # to say the same for longer than this is no progress
 
 def on_time(inquiry: Inquiry) -> list[Blame]:
     thing, habit, left = inquiry.thing, inquiry.habit, inquiry.deletion.deadline - inquiry.world.now
-    if left > 0 and not thing.state.finalizers:
+    if left > 0 and (inquiry.awaits_its_kubelet or not thing.state.finalizers):
         return _blame(
             inquiry,
             f"{thing} is in its grace period, until {format_second(inquiry.deletion.deadline)}.",

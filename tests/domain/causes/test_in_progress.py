@@ -12,6 +12,8 @@ pytestmark = pytest.mark.usefixtures("store")
         lambda: held().wait(550).ready(False, "Deleting", "3 of 5 disks wiped"),
         lambda: held().wait(500).logs("waiting for the instance to shut down", times=5, every=10),
         lambda: story(POD, "web").delete(grace=3600),
+        lambda: story(POD, "web").hold("batch.kubernetes.io/job-tracking").delete(grace=3600),
+        lambda: story(POD, "web").hold().delete(grace=3600),
     ],
 )
 def test_what_is_getting_on_is_left_alone(told):
