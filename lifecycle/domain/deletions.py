@@ -7,10 +7,10 @@ import msgspec
 from lifecycle.domain import entries
 from lifecycle.domain.actors import Attribution
 from lifecycle.domain.entries import Entry
-from lifecycle.domain.state import State
+from lifecycle.domain.state import CRD_CLEANUP, State
 
 TYPES = [change.type for change in (entries.DeletionRequested, entries.FinalizerRemoved, entries.Deleted)]
-_WAITING = ("kubernetes", "foregroundDeletion", "customresourcecleanup.apiextensions.k8s.io")
+_WAITING = ("kubernetes", "foregroundDeletion", CRD_CLEANUP)
 
 
 class Held(msgspec.Struct, frozen=True, gc=False):

@@ -49,12 +49,14 @@ class Habit(msgspec.Struct, frozen=True):
 
 def holds_in(state: State, entries: Iterable[Entry]) -> dict[str, tuple[float, float]]:
     """Seconds and end, by finalizer. Only an end that was seen as it happened counts."""
-    deletion, found = state.deletion, {}
-    for entry in entries if deletion else ():
-        assert deletion is not None
+    deletion = state.deletion
+    if deletion is None or deletion.stated_at is None:
+        return {}
+    found = {}
+    for entry in entries:
         change = entry.change
         is_seen = isinstance(change, FinalizerRemoved | Deleted) and entry.time_is_known and not entry.inferred
-        if is_seen and deletion.stated_at is not None and entry.seq > deletion.seq:
+        if is_seen and entry.seq > deletion.seq:
             name = change.finalizer if isinstance(change, FinalizerRemoved) else WHOLE
             found[name] = max(entry.at - deletion.requested_at, 0.0), entry.at
     return found

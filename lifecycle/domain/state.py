@@ -14,6 +14,7 @@ from lifecycle.domain.tallies import Tally
 from lifecycle.domain.times import format_time
 
 REMEMBERED = 20  # how many turns of a condition, or returns of a name, are kept for the rules to count
+CRD_CLEANUP = "customresourcecleanup.apiextensions.k8s.io"
 
 
 class Stage(StrEnum):

@@ -8,7 +8,6 @@ from lifecycle.domain.diagnosis import kubectl, relations, sayings
 from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry, Lead, Wait
 from lifecycle.domain.diagnosis.operators import ENOUGH, Given, operator_for
 from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Remedy, RootCause
-from lifecycle.domain.facts import CRD
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.state import is_controllers
 
@@ -35,9 +34,7 @@ def of_namespace(inquiry: Inquiry) -> list[Lead]:
 
 
 def of_definition(inquiry: Inquiry) -> list[Lead]:
-    world, definition = inquiry.world, inquiry.thing
-    kind = relations.defined_by(world, definition) if definition.kind.key == CRD else None
-    deleting = [thing for thing in world.of_kinds([kind.key]) if thing.is_deleting] if kind else []
+    deleting = [thing for thing in relations.instances(inquiry.world, inquiry.thing) if thing.is_deleting]
     return [Wait(deleting)] if deleting else []
 
 

@@ -13,7 +13,6 @@ from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy
 from lifecycle.domain.diagnosis.world import Thing, World
 
 _COLLECTING = 5.0  # the garbage collector has asked every dependent to go by then
-_CITED = 10
 _WAITS = {Confidence.HIGH: "waits", Confidence.MEDIUM: "probably waits", Confidence.LOW: "may have to wait"}
 
 
@@ -74,7 +73,6 @@ def users(world: World, thing: Thing) -> list[Thing]:
 
 
 def of(world: World, thing: Thing, confidence: Confidence, evidence: list[Proof], staying: list[Thing]) -> RootCause:
-    ties = [other.proof(f"{other} {relations.tie(world, other, thing)}") for other in staying[:_CITED]]
     them = agree(staying, "it", "them")
     waits = _WAITS[confidence]
     some = f" This names the first {kubectl.MOST_NAMED}." if len(staying) > kubectl.MOST_NAMED else ""
@@ -86,7 +84,7 @@ def of(world: World, thing: Thing, confidence: Confidence, evidence: list[Proof]
         staying[0].ref,
         f"{thing} {waits} for {census(staying)}{_among(staying)}, which nobody is deleting.",
         confidence,
-        [*evidence, *ties],
+        [*evidence, *relations.ties(world, staying, thing)],
         [*doubt, Remedy(step, kubectl.delete(world, staying))],
     )
 

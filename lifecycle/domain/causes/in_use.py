@@ -44,7 +44,7 @@ def users(world: World, thing: Thing) -> list[Thing]:
 
 def of(world: World, thing: Thing, staying: list[Thing]) -> RootCause:
     first, them = staying[0], agree(staying, "it", "them")
-    evidence = [other.proof(f"{other} {relations.tie(world, other, thing)}") for other in staying[:10]]
+    evidence = relations.ties(world, staying, thing)
     errors = [run for run in first.state.runs if run.is_failure and run.ended_at is None]
     summary, step = f"{thing} is in use by {census(staying)}.", f"If {census(staying)} may go, delete {them}."
     if all(other.has_finished for other in staying):

@@ -1,14 +1,17 @@
 """No evidence names a cause. It says what was checked."""
 
 from lifecycle.domain import text
-from lifecycle.domain.diagnosis import blind_spots, kubectl
+from lifecycle.domain.diagnosis import blind_spots, kubectl, relations
 from lifecycle.domain.diagnosis.forcing import last_resorts
 from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
 from lifecycle.domain.diagnosis.operators import Operator
+from lifecycle.domain.diagnosis.phrasing import census
 from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy, RootCause
 from lifecycle.domain.diagnosis.workloads import restart
+from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.facts import CRD, WEBHOOK_KINDS
 from lifecycle.domain.rules.stuck_deletion import held_by
+from lifecycle.domain.state import CRD_CLEANUP
 
 _REMAINS = ("NamespaceContentRemaining", "NamespaceDeletionDiscoveryFailure", "NamespaceDeletionContentFailure")
 
@@ -16,13 +19,11 @@ _REMAINS = ("NamespaceContentRemaining", "NamespaceDeletionDiscoveryFailure", "N
 def nothing_found(inquiry: Inquiry) -> list[Blame]:
     world, thing = inquiry.world, inquiry.thing
     summary = f"{thing} is stuck, {held_by(sorted(thing.state.finalizers))}."
-    if inquiry.finalizers:
+    if set(inquiry.finalizers) - {CRD_CLEANUP}:
         words, checked, remedies = _of_a_controller(inquiry)
     elif inquiry.awaits_its_kubelet:
-        words, checked = (
-            f"The kubelet on Node {thing.node} has not confirmed that it stopped." if thing.node else "",
-            [],
-        )
+        words = f"The kubelet on Node {thing.node} has not confirmed that it stopped." if thing.node else ""
+        checked = []
         remedies = [Remedy("Look at the Pod's Events, and at the kubelet's log.", kubectl.describe(world, thing))]
     else:
         words, checked, remedies = _of_kubernetes(inquiry)
@@ -76,14 +77,8 @@ def _of_a_controller(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
             f"Its status shows an error from before the deletion: {text.gist(inquiry.older_faults[0].message, 300)}."
         )
     # A controller that has said it is working may only be slow.
-    return (
-        words,
-        checked,
-        remedies
-        + last_resorts(
-            world, thing, inquiry.finalizers, "Cleanup may still be under way." if inquiry.was_noticed else ""
-        ),
-    )
+    caveat = "Cleanup may still be under way." if inquiry.was_noticed else ""
+    return words, checked, remedies + last_resorts(world, thing, inquiry.finalizers, caveat)
 
 
 def _of_kubernetes(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
@@ -95,6 +90,9 @@ def _of_kubernetes(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
     look = Remedy(
         "Check that the controller manager runs; restarting it makes it look again.", kubectl.describe(world, thing)
     )
+    if left := _awaited(world, thing):
+        words = f"It waits for {census(left)}, which Kubernetes has not yet dealt with."
+        return words, [other.proof(f"{other} is still there") for other in left[:3]], [look]
     stale = [name for name in _REMAINS if (signal := thing.state.conditions.get(name)) and signal.value == "True"]
     if stale:
         words = "What its conditions name is no longer there. Its controller looks again within a minute or so."
@@ -102,9 +100,15 @@ def _of_kubernetes(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
     seen = text.counted(len(kinds) - len(hidden), "kind")
     words = f"Nothing that it waits for is left in the {seen} that Limbo can read." if finalizers else ""
     checked = [Proof(f"checked: {blind_spots.listing(kind for kind in kinds if kind not in hidden) or 'no kind'}")]
-    is_empty = not (thing.kind.is_namespace and world.inside(place)) and thing.kind.key != CRD
-    is_sure = is_empty and not hidden and not world.unavailable_apis and "orphan" not in finalizers
+    is_known = thing.kind.key != CRD or relations.defined_by(world, thing) is not None
+    is_sure = is_known and not hidden and not world.unavailable_apis and "orphan" not in finalizers
     return words, checked, [look, *(last_resorts(world, thing, finalizers) if is_sure else [])]
+
+
+def _awaited(world: World, thing: Thing) -> list[Thing]:
+    if thing.kind.is_namespace:
+        return world.inside(thing.name)
+    return relations.owned(world, thing) if "orphan" in thing.state.finalizers else relations.instances(world, thing)
 
 
 def _started_at(operator: Operator) -> float:

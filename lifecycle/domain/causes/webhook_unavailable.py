@@ -36,7 +36,7 @@ def in_conditions(inquiry: Inquiry) -> list[Blame]:
         root
         for name, signal in thing.state.conditions.items()
         if signal.value == "True"
-        for part in signal.message.split(", ") + [signal.message]  # noqa: RUF005
+        for part in (*signal.message.split(", "), signal.message)
         if (root := _named_in(world, sayings.unescaped(part), thing.showing(name)))
     ]
     if thing.kind.key == CRD and (kind := relations.defined_by(world, thing)):

@@ -45,8 +45,9 @@ def losses(reach: Reach, caller: Caller | None) -> list[str]:
         if lost:
             return [f"Your own access would go too, with {census(lost)}. {_THEN}"]
     # Bindings may be unreadable, but an account that reads one namespace and no other has its rights from there.
+    pods = world.kind(POD)
     for namespace in reach.namespaces:
-        if world.sees(POD, namespace) and "403" in world.blindness(world.kinds_called("pods")[0]):
+        if pods and world.sees(POD, namespace) and "403" in world.blindness(pods):
             whose = "Your own access" if caller else "The access of the account that Limbo reads with"
             return [f"{whose} would go too: it is granted inside namespace {namespace}. {_THEN}"]
     return []

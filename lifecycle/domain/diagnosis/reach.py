@@ -52,8 +52,8 @@ class Reach:
         for thing in level:
             if thing.kind.is_namespace:
                 found += world.inside(thing.name)
-            elif thing.kind.key == CRD and (kind := relations.defined_by(world, thing)):
-                found += world.of_kinds([kind.key])
+            elif thing.kind.key == CRD:
+                found += relations.instances(world, thing)
             elif volume := erased_with(world, thing):
                 found.append(volume)
         dependents = world.linked([links.owned_by(thing.uid) for thing in level])

@@ -6,13 +6,14 @@ from collections.abc import Sequence
 import msgspec
 
 from lifecycle.domain import links
-from lifecycle.domain.diagnosis.verdicts import Ref
+from lifecycle.domain.diagnosis.verdicts import Proof, Ref
 from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.facts import CRD
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.references import Reference
 
 _FIELD = re.compile(r"([A-Za-z]+?)(?:Key)?(?:Refs?|References?)?(?:\[\d+\])?$")
+_CITED = 10
 _SHARED_DOMAINS = ("k8s.io", "x-k8s.io", "kubernetes.io")
 
 
@@ -94,6 +95,10 @@ def tie(world: World, other: Thing, thing: Thing) -> str:
     return "is owned by it" if owns(thing, other) else "owns it" if owns(other, thing) else "exists"
 
 
+def ties(world: World, others: Sequence[Thing], thing: Thing) -> list[Proof]:
+    return [other.proof(f"{other} {tie(world, other, thing)}") for other in others[:_CITED]]
+
+
 def keys_to(world: World, thing: Thing) -> list[str]:
     """Under which others may refer to it."""
     hashed = [links.may_name(world.hasher.digest(thing.name.encode()))] if thing.kind.is_custom else []
@@ -149,6 +154,12 @@ def absent_among(world: World, kinds: Sequence[Kind], namespace: str, name: str)
         return None
     found = [Absent(kind, place, name, world.find(kind.key, place, name)) for kind, place in places]
     return next((item for item in found if item.was), found[0])
+
+
+def instances(world: World, thing: Thing) -> list[Thing]:
+    """Empty unless it is a CRD."""
+    kind = defined_by(world, thing) if thing.kind.key == CRD else None
+    return world.of_kinds([kind.key]) if kind else []
 
 
 def definition_of(world: World, kind: Kind) -> Thing | None:

@@ -30,8 +30,7 @@ def diagnose(world: World, thing: Thing) -> Diagnosis:
         stranded = [lead.root for lead in missing_dependency.stranded(world, thing)]
         return Diagnosis(stranded[0].summary if stranded else f"{thing} is not being deleted.", root_causes=stranded)
     walk, inquiry = _Walk(world), _inquiry(world, thing)
-    walk.visit(thing, [], Confidence.HIGH, 1)
-    roots = merged(walk.roots) or [lost_track(inquiry)]
+    roots = walk.causes_of(thing)
     return Diagnosis(
         _summary(thing, roots, [lead for lead in _leads(world, thing) if isinstance(lead, Wait)]),
         walk.chain(roots[:MOST_CAUSES]),
@@ -44,9 +43,7 @@ def diagnose(world: World, thing: Thing) -> Diagnosis:
 
 def root_causes(world: World, thing: Thing) -> list[RootCause]:
     """Of an object that is being deleted. There is always one."""
-    walk = _Walk(world)
-    walk.visit(thing, [], Confidence.HIGH, 1)
-    return merged(walk.roots) or [lost_track(_inquiry(world, thing))]
+    return _Walk(world).causes_of(thing)
 
 
 def prepare(world: World, things: Sequence[Thing]) -> None:
@@ -65,12 +62,16 @@ def _leads(world: World, thing: Thing) -> list[Lead]:
 
 class _Walk:
     def __init__(self, world: World) -> None:
-        self.roots: list[RootCause] = []
+        self._roots: list[RootCause] = []
         self._world = world
         self._seen: set[int] = set()
         self._ways: dict[str, list[tuple[list[Step], int]]] = defaultdict(list)  # to each root cause, with their weight
 
-    def visit(self, thing: Thing, way: list[tuple[Thing, Confidence]], sureness: Confidence, weight: int) -> None:
+    def causes_of(self, thing: Thing) -> list[RootCause]:
+        self._visit(thing, [], Confidence.HIGH, 1)
+        return merged(self._roots) or [lost_track(_inquiry(self._world, thing))]
+
+    def _visit(self, thing: Thing, way: list[tuple[Thing, Confidence]], sureness: Confidence, weight: int) -> None:
         """`way` has the objects that wait for it, each with how sure that wait is. It stands for `weight` objects."""
         self._seen.add(thing.id)
         for lead in _leads(self._world, thing):
@@ -87,7 +88,7 @@ class _Walk:
                         root = cycle.among(self._world, [item for item, _ in loop])
                         self._arrive(Blame(root), [*(item for item, _ in onward), other], sureness, 1)
                 elif other.id not in self._seen and len(onward) < _DEEPEST:
-                    self.visit(other, onward, sureness.at_most(lead.confidence), count * weight)
+                    self._visit(other, onward, sureness.at_most(lead.confidence), count * weight)
 
     def chain(self, roots: list[RootCause]) -> list[Step]:
         """A few ways to each root cause. The last link that differs says how many more there are."""
@@ -110,7 +111,7 @@ class _Walk:
             targets = [root.resource, *(other.ref for other in blame.others[: 3 * _LISTED])]
             steps += [Step(way[-1].ref, target, blame.relation) for target in targets]
             steps[-1] = replace(steps[-1], others=len(blame.others) + 1 - len(targets))
-        self.roots.append(root)
+        self._roots.append(root)
         self._ways[root.grouping].append((steps, weight))
 
 

@@ -55,8 +55,7 @@ def _effect(reach: Reach, caller: Thing, address: Address) -> str:
     if caller.kind.key == API_SERVICE:
         return "no namespace could finish deleting"
     if caller.kind.key == CRD:
-        kind = relations.defined_by(world, caller)
-        return "its objects could be read only in their stored version" if kind and world.of_kinds([kind.key]) else ""
+        return "its objects could be read only in their stored version" if relations.instances(world, caller) else ""
     hooks = [hook for hook in caller.facts.hooks if hook.service == address and not hook.is_optional]
     for thing, operation in _writes(reach) if hooks else ():
         if any(hook in hooks for _, hook in admission.gates(world, thing, operation)):

@@ -96,9 +96,9 @@ def used_from_outside(reach: Reach) -> Iterator[RootCause]:
     held = [thing for thing in reach.things if thing.state.finalizers and not thing.is_deleting]
     prepare(world, held)
     for thing in held:
-        if users := [other for other in in_use.users(world, thing) if other not in reach and not other.is_deleting]:
+        if users := _staying(reach, in_use.users(world, thing)):
             yield in_use.of(world, thing, users)
-        elif thing.cleanups and (users := [other for other in dependents.users(world, thing) if other not in reach]):
+        elif thing.cleanups and (users := _staying(reach, dependents.users(world, thing))):
             yield dependents.of(world, thing, Confidence.LOW, [], users)
 
 
@@ -108,6 +108,10 @@ def on_dead_nodes(reach: Reach) -> Iterator[RootCause]:
         is_running = not pod.is_deleting and not pod.has_finished and world.existing(NODE, "", pod.node)
         if is_running and (root := node_unreachable.under(world, pod)):
             yield replace(root, remedies=[remedy for remedy in root.remedies if not remedy.last_resort])
+
+
+def _staying(reach: Reach, things: list[Thing]) -> list[Thing]:
+    return [thing for thing in things if thing not in reach and not thing.is_deleting]
 
 
 def _may_need(world: World, user: Thing, needed: Thing) -> bool:

@@ -12,6 +12,7 @@ from tests.support.clusters import (
     Recorded,
     commands,
     deployment,
+    held,
     owner,
     verdict,
 )
@@ -109,16 +110,16 @@ def test_an_operator_is_known_by_its_products_name_alone():
 @pytest.mark.parametrize(("spec", "count"), [({"tls": {"secretName": "s"}}, 0), ({"auth": {"secretName": "s"}}, 1)])
 def test_a_secret_blocks_only_where_the_controller_may_read_it(spec, count):
     namespace = story(NAMESPACE, "shop")
-    assert (
-        len(
-            Recorded(namespace, story(spec=spec).hold(), story(SECRET, "s"), deployment())
-            .preflight(namespace)
-            .would_block
-        )
-        == count
-    )
+    cluster = Recorded(namespace, story(spec=spec).hold(), story(SECRET, "s"), deployment())
+    assert len(cluster.preflight(namespace).would_block) == count
 
 
 def test_a_controller_that_is_denied_now_would_be_then():
     told = story().hold().condition("Synced", False, "ReconcileError", "observe failed: status code: 403")
     assert blockers(Recorded(told).preflight(told)) == [("controller_error", "Widget shop/orders")]
+
+
+def test_a_dependent_blocks_only_while_nobody_is_deleting_it():
+    told, spec = story().hold(), {"widgetRef": {"name": "orders"}}
+    cluster = Recorded(told, held("going", GADGET, spec=spec), story(GADGET, "staying", spec=spec))
+    assert blockers(cluster.preflight(told)) == [("dependents", "Gadget shop/staying")]

@@ -1,0 +1,33 @@
+import pytest
+
+from tests.support.clusters import CRD, GADGET, Recorded, commands, owner, terminating
+from tests.support.story import story
+
+pytestmark = pytest.mark.usefixtures("store")
+
+
+def test_a_condition_that_outlives_its_cause_blames_nothing():
+    said = "Discovery failed: unable to retrieve the complete list of server APIs: metrics.test/v1: stale"
+    told = terminating().condition("NamespaceDeletionDiscoveryFailure", True, "DiscoveryFailed", said)
+    root = Recorded(told).root(told)
+    assert (root.cause, commands(root, last_resort=True)) == ("unknown", [])
+
+
+def definition():
+    return story(CRD, "gadgets.example.test").hold("customresourcecleanup.apiextensions.k8s.io").delete()
+
+
+@pytest.mark.parametrize("waiting", [terminating, definition, lambda: story().hold("orphan").delete()])
+def test_what_kubernetes_has_yet_to_deal_with_is_named_and_nothing_is_forced(waiting):
+    told = waiting()
+    owners = [owner(told)] if "orphan" in told.meta.get("finalizers", ()) else []
+    root = Recorded(told, story(GADGET, "left", metadata={"ownerReferences": owners})).root(told)
+    assert (root.cause, commands(root, last_resort=True)) == ("unknown", [])
+    assert "It waits for Gadget shop/left" in root.summary
+
+
+@pytest.mark.parametrize(("forbidden", "may_force"), [([], True), ([GADGET], False)])
+def test_a_definition_may_be_forced_only_when_it_is_known_to_have_no_instance(forbidden, may_force):
+    told = definition()
+    root = Recorded(told, forbidden=forbidden).root(told)
+    assert (root.cause, bool(commands(root, last_resort=True))) == ("unknown", may_force)
