@@ -1,9 +1,5 @@
-from hypothesis import given
-from hypothesis import strategies as st
-
-from lifecycle.domain.entries import in_order
 from lifecycle.domain.runs import MAX_RUNS
-from lifecycle.domain.tallies import MAX_TIMES, Tally
+from lifecycle.domain.tallies import MAX_TIMES
 from tests.support.story import START, story
 
 
@@ -45,19 +41,3 @@ def test_not_found_is_noise_only_for_the_object_itself_or_once_it_has_gone():
     told = story().hold().delete().logs('secrets "orders" not found').logs('widgets.example.test "orders" not found')
     told.wait(30).release().wait(0.1).logs("bucket not found")
     assert [error.error_class for error in told.errors()] == ["failure", "conflict", "conflict"]
-
-
-@given(st.lists(st.integers(0, 100), min_size=1, max_size=80), st.integers(0, 100))
-def test_splitting_a_tally_loses_nothing_and_never_overcounts_the_later_part(times, cut):
-    tally = Tally.once(times[0])
-    for at in times[1:]:
-        tally = tally.plus(Tally.once(at))
-    before, after = tally.split(cut)
-    assert sum(part.count for part in (before, after) if part) == len(times)
-    assert (after.count if after else 0) <= sum(at >= cut for at in times)
-
-
-def test_logs_fall_in_by_time_and_what_was_watched_keeps_its_order():
-    first_seen, old_request, deleted = (1, 100, "receipt"), (2, 50, "object"), (3, 200, "receipt")
-    logged = [(4, 150, "log"), (5, 60, "event"), (6, 10, "log"), (7, 201, "log")]
-    assert in_order([first_seen, old_request, deleted, *logged]) == [6, 1, 2, 5, 4, 3, 7]

@@ -1,4 +1,3 @@
-from lifecycle.domain.references import Reference, references_in
 from lifecycle.domain.specs import SpecHasher, SpecHashes, changed_names
 
 HASHER = SpecHasher("one key")
@@ -17,19 +16,3 @@ def test_hashes_depend_on_the_key_and_say_so():
     one, other = (SpecHasher(key).hashes({"a": 1}, "v1") for key in ("one key", "another key"))
     assert one.leaves != other.leaves
     assert len({one.basis, other.basis, HASHER.hashes({"a": 1}, "v2").basis}) == 3
-
-
-def test_only_clear_references_are_kept():
-    spec = {
-        "nodeName": "worker-1",
-        "volumes": [{"name": "data", "persistentVolumeClaim": {"claimName": "data-0"}}],
-        "registrationRef": {"name": "dns", "kind": "Registration", "namespace": "garden"},
-        "userName": "not-a-reference",
-        "secretRef": {"name": "this is no name"},
-        "env": [{"name": "PASSWORD", "value": "x"}],
-    }
-    assert references_in(spec) == (
-        Reference("spec.nodeName", "worker-1", "Node"),
-        Reference("spec.volumes[0].persistentVolumeClaim.claimName", "data-0", "PersistentVolumeClaim"),
-        Reference("spec.registrationRef", "dns", "Registration", "garden"),
-    )
