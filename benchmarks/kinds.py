@@ -31,7 +31,8 @@ def measure(scale: float) -> Iterator[Figure]:
         eventually(lambda: limbo.ask(f"{rig.TRANSITIONS} AND NOT inferred") >= count)
 
         paths = [f"/apis/{kind.group}/v1/{kind.plural}" for kind in kinds]
-        bare = rig.peer(stack, "the bare loop", plane.kubeconfig, paths, EXPECTED=0, VERSION=0)
+        newest = max(int(plane.admin.send("GET", path)["metadata"]["resourceVersion"]) for path in paths)
+        bare = rig.peer(stack, "the bare loop", plane.kubeconfig, paths, EXPECTED=0, VERSION=newest)
         time.sleep(10)
         ours, seconds = [], IDLE * max(scale, 0.25)
         floor = rig.cpu_during(
