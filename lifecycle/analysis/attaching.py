@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from lifecycle.analysis.judging import judge
 from lifecycle.analysis.recording import recorder_for
-from lifecycle.analysis.sweep import with_known_until
+from lifecycle.store.coverage import with_known_until
 from lifecycle.domain import reports as told
 from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.logs.stamps import dated

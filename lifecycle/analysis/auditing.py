@@ -11,7 +11,7 @@ from django.db.models.functions import Concat
 from lifecycle.analysis.joining import Joint, stand_ins
 from lifecycle.analysis.judging import judge
 from lifecycle.analysis.recording import recorder_for
-from lifecycle.analysis.sweep import with_known_until
+from lifecycle.store.coverage import with_known_until
 from lifecycle.domain.audit import fitting
 from lifecycle.domain.audit.lives import Life
 from lifecycle.domain.audit.sparing import needless

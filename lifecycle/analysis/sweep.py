@@ -1,18 +1,15 @@
 """Judges the resources whose time has come without any news of them."""
 
-import time
 from collections.abc import Sequence
 
-from django.db.models import Case, F, FloatField, OuterRef, Q, QuerySet, Subquery, Value, When
-from django.db.models.functions import Coalesce
+from django.db.models import F, QuerySet
 
 from lifecycle.analysis.diagnosing import place_new, regroup
 from lifecycle.analysis.judging import judge
 from lifecycle.domain.rules.base import Rule
-from lifecycle.domain.state import Stage
 from lifecycle.store.anomalies import undecided
-from lifecycle.store.coverage import current_feeds
-from lifecycle.store.models import Cluster, Lease, Resource
+from lifecycle.store.coverage import with_known_until
+from lifecycle.store.models import Cluster, Resource
 from lifecycle.store.recorder import Moment
 from lifecycle.store.rows import Tracked
 from lifecycle.store.sql import chunks
@@ -35,18 +32,6 @@ def sweep(rules: Sequence[Rule]) -> None:
                 announce("sweep")
         if len(moments) < BATCH:
             return
-
-
-def with_known_until(resources: QuerySet[Resource]) -> QuerySet[Resource]:
-    """Time is when the cluster last answered, not the clock: while Limbo is blind, silence proves nothing.
-
-    Nothing more can happen to a deleted object, whose kind may have gone too, so for that the cluster's clock will do.
-    """
-    is_over = Q(stage=Stage.DELETED, kind__cluster__captured_until=None)
-    offset = Subquery(Lease.objects.filter(cluster_name=OuterRef("kind__cluster__name")).values("clock_offset")[:1])
-    clock = Case(When(is_over, then=Value(time.time()) + Coalesce(offset, 0.0)), output_field=FloatField())
-    heard_at = Subquery(current_feeds().values("lease__heard_at")[:1])
-    return resources.annotate(known_until=Coalesce(heard_at, clock))  # type: ignore[no-redef]
 
 
 def judge_imported(rules: Sequence[Rule], clusters: QuerySet[Cluster]) -> None:

@@ -13,8 +13,6 @@ from lifecycle.store import histories
 from lifecycle.store.models import Anomaly, Kind, Link, Resource, Untraced
 from lifecycle.store.sql import chunks, write
 
-_FOUND = ("parent_id", "root_id", "actor", "acting_as", "actor_inferred", "forced", "routine")
-
 
 def trace(cluster_id: int, resources: Sequence[Resource]) -> None:
     """The caller has locked them."""
@@ -25,10 +23,10 @@ def trace(cluster_id: int, resources: Sequence[Resource]) -> None:
         before = _handed_down(row)
         family.settle(row, is_troubled=row.id in troubled)
         settled.append((row, before != _handed_down(row) or row.untraced == Untraced.WHOLLY))
-    columns = ", ".join(f"{name} = %s" for name in _FOUND)
+    columns = ", ".join(f"{name} = %s" for name in Resource.TRACED)
     write(
         f"UPDATE limbo_resource SET {columns}, untraced = NULL WHERE id = %s",
-        [(*(getattr(row, name) for name in _FOUND), row.id) for row in resources],
+        [(*(getattr(row, name) for name in Resource.TRACED), row.id) for row in resources],
     )
     _pass_on(cluster_id, family, [row for row, is_changed in settled if is_changed and row.deletion_requested_at])
 
@@ -86,7 +84,7 @@ class _Family:
     def settle(self, row: Resource, *, is_troubled: bool) -> None:
         kind, child = self.kinds[row.kind_id].described, self._relative(row)
         if (request := child.request) is None:  # it has come back from the dead
-            for name in _FOUND:
+            for name in Resource.TRACED:
                 setattr(row, name, None)
             return
         definitions = self._containers(CRD, kind.qualified) if kind.is_custom else []

@@ -1,11 +1,13 @@
 """What Limbo can and cannot see. A stored state is believed only while its writer holds the lease."""
 
+import time
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from enum import StrEnum
 
 import msgspec
-from django.db.models import Count, Exists, ExpressionWrapper, F, OuterRef, Q, QuerySet, Sum, TextField
+from django.db.models import Case, Count, Exists, ExpressionWrapper, F, FloatField, OuterRef, Q, QuerySet, Subquery, Sum, TextField, Value, When
+from django.db.models.functions import Coalesce
 
 from lifecycle.domain import kinds, text
 from lifecycle.domain.kinds import Scope
@@ -154,6 +156,18 @@ def is_current() -> Exists:
     """For resources: whether a change to it would be seen now."""
     live = current_feeds().filter(lease__link=Lease.Link.CONNECTED, lease__expires_at__gt=DatabaseNow())
     return Exists(live.alias(uid=ExpressionWrapper(OuterRef("uid"), TextField())).filter(uid__isnull=False))
+
+
+def with_known_until(resources: QuerySet[Resource]) -> QuerySet[Resource]:
+    """Time is when the cluster last answered, not the clock: while Limbo is blind, silence proves nothing.
+
+    Nothing more can happen to a deleted object, whose kind may have gone too, so for that the cluster's clock will do.
+    """
+    is_over = Q(stage=Stage.DELETED, kind__cluster__captured_until=None)
+    offset = Subquery(Lease.objects.filter(cluster_name=OuterRef("kind__cluster__name")).values("clock_offset")[:1])
+    clock = Case(When(is_over, then=Value(time.time()) + Coalesce(offset, 0.0)), output_field=FloatField())
+    heard_at = Subquery(current_feeds().values("lease__heard_at")[:1])
+    return resources.annotate(known_until=Coalesce(heard_at, clock))  # type: ignore[no-redef]
 
 
 def blind_spots(cluster: Cluster) -> tuple[list[kinds.Kind], bool]:

@@ -19,7 +19,7 @@ from lifecycle.store.models import Anomaly, Entry, Hold, Report, Resource, Untra
 from lifecycle.store.rows import Tracked
 from lifecycle.store.sql import select
 
-_UNTRACED = dict.fromkeys(["parent_id", "root_id", "actor", "acting_as", "actor_inferred", "forced", "routine"])
+_UNTRACED = dict.fromkeys(Resource.TRACED)
 
 
 def hand_over(kind_id: int, new: Sequence[Tracked], snapshots: Iterable[Snapshot]) -> None:

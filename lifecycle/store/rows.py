@@ -11,13 +11,12 @@ from lifecycle.domain.links import links_of
 from lifecycle.domain.specs import SpecHashes
 from lifecycle.domain.state import Stage, State
 from lifecycle.store import stock
-from lifecycle.store.models import Resource, Untraced
+from lifecycle.store.models import Resource, Untraced, read_state
 from lifecycle.store.sql import select, write
 from lifecycle.store.terms import finalizer_lines, terms_of
 
 _WHOLLY = Untraced.WHOLLY.value
 _encode = msgspec.json.Encoder().encode
-_decode_state = msgspec.json.Decoder(State).decode
 
 
 class Tracked:
@@ -45,7 +44,7 @@ def load(kind_id: int, uids: Sequence[str]) -> dict[str, Tracked]:
     # The `+ 0` keeps SQLite, which has no statistics here, from choosing the index on kind over the one on UID.
     sql = "SELECT id, uid, namespace, name, snapshot FROM limbo_resource WHERE kind_id + 0 = %s AND uid IN ({})" + lock
     found = select(sql, uids, kind_id)
-    return {uid: Tracked(id, uid, namespace, name, _decode_state(state)) for id, uid, namespace, name, state in found}
+    return {uid: Tracked(id, uid, namespace, name, read_state(state)) for id, uid, namespace, name, state in found}
 
 
 def last_namesakes(kind_id: int, places: set[tuple[str, str]]) -> dict[tuple[str, str], State]:
@@ -53,7 +52,7 @@ def last_namesakes(kind_id: int, places: set[tuple[str, str]]) -> dict[tuple[str
     newest = "SELECT MAX(id) FROM limbo_resource WHERE kind_id + 0 = %s AND name IN ({}) GROUP BY namespace, name"
     sql = f"SELECT namespace, name, snapshot FROM limbo_resource WHERE id IN ({newest})"
     found = select(sql, list({name for _, name in places}), kind_id)
-    return {(namespace, name): _decode_state(state) for namespace, name, state in found if (namespace, name) in places}
+    return {(namespace, name): read_state(state) for namespace, name, state in found if (namespace, name) in places}
 
 
 def load_specs(resource_ids: Sequence[int]) -> dict[int, bytes]:

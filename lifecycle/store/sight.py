@@ -12,6 +12,8 @@ from lifecycle.store.leases import LIFETIME
 from lifecycle.store.models import Cluster, Feed, Kind, Lease
 from lifecycle.store.transactions import DatabaseNow
 
+_DELIVERING = (FeedState.WATCHING, FeedState.SYNCING)
+
 
 class Sight:
     def __init__(self, cluster: Cluster) -> None:
@@ -29,13 +31,13 @@ class Sight:
         if self.is_starting:
             return True
         live = [feed for feed in self._covering(place) if feed.lease_id in self._leases and feed.state in _DELIVERING]
-        return bool(live) and max(map(_complete_at, live)) < at + AGREEMENT
+        return bool(live) and max(feed.known_until for feed in live) < at + AGREEMENT
 
     def settled_until(self, place: Place) -> float:
         """No watch will bring news of a time before this."""
         heard_at = min((lease.heard_at or 0.0 for lease in self._leases.values()), default=0.0)
         feeds = [feed for feed in self._covering(place) if feed.state != FeedState.FORBIDDEN]
-        return 0.0 if self.is_starting else min([heard_at, *map(_complete_at, feeds)])
+        return 0.0 if self.is_starting else min([heard_at, *(feed.known_until for feed in feeds)])
 
     def was_blind(self, kind: Kind, place: Place, at: float) -> bool:
         if at < (self._cluster.first_contact_at or 0.0):
@@ -45,7 +47,7 @@ class Sight:
         if not kind.served and kind.version:  # its CRD has gone since, and its feeds with it
             return False
         gaps = kind.gaps.filter(namespace__in=["", place.namespace or place.name], started_at__lte=at, ended_at__gte=at)
-        return max(map(_complete_at, self._covering(place)), default=0.0) < at or gaps.exists()
+        return max((feed.known_until for feed in self._covering(place)), default=0.0) < at or gaps.exists()
 
     def _covering(self, place: Place) -> list[Feed]:
         return [feed for feed in self._feeds[place[:2]] if feed.namespace in ("", place.namespace or place.name)]
@@ -57,11 +59,3 @@ class Sight:
         for feed in feeds.annotate(group=F("kind__group"), plural=F("kind__plural")):
             found[feed.group, feed.plural].append(feed)
         return found
-
-
-_DELIVERING = (FeedState.WATCHING, FeedState.SYNCING)
-
-
-def _complete_at(feed: Feed) -> float:
-    heard_at = feed.lease.heard_at if feed.lease and feed.state == FeedState.WATCHING else None
-    return max(heard_at or 0.0, feed.complete_at or 0.0)

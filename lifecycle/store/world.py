@@ -4,7 +4,6 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-import msgspec
 from django.conf import settings
 from django.db.models import F
 
@@ -17,14 +16,13 @@ from lifecycle.domain.kinds import Kind
 from lifecycle.domain.logs.positions import StreamState
 from lifecycle.domain.observations import FeedState
 from lifecycle.domain.specs import SpecHasher
-from lifecycle.domain.state import Stage, State, is_controllers
+from lifecycle.domain.state import Stage, is_controllers
 from lifecycle.store import habits, histories, models, stock, terms
 from lifecycle.store.sql import select
 
 _COLUMNS = "r.id, r.kind_id, r.namespace, r.name, r.uid, r.snapshot"
 _EXISTS = f"r.stage != '{Stage.DELETED}'"
 _MOST_GONE = 2000
-_decode_state = msgspec.json.Decoder(State).decode
 
 
 class RecordedWorld(World):
@@ -169,7 +167,7 @@ class RecordedWorld(World):
     def _decoded(self, rows: Iterable[Sequence[Any]]) -> Iterator[Thing]:
         for id, kind_id, namespace, name, uid, snapshot in rows:
             if id not in self._things and (kind := self._kinds.get(kind_id)):  # otherwise it is of another cluster
-                self._things[id] = Thing(id, kind, namespace, name, uid or "", _decode_state(snapshot))
+                self._things[id] = Thing(id, kind, namespace, name, uid or "", models.read_state(snapshot))
             if thing := self._things.get(id):
                 yield thing
 

@@ -1,0 +1,111 @@
+"""What receivers are told, and what they are spared."""
+
+import time
+
+import msgspec
+from django.db import models
+
+from lifecycle.domain.routes import Match
+from lifecycle.store.models.anomalies import Anomaly
+
+
+class Outlet(models.Model):
+    """A receiver of the running configuration, without its address or keys."""
+
+    name = models.TextField(primary_key=True)
+    type = models.TextField()
+    routes = models.JSONField()
+    base_url = models.TextField()
+    busy_until = models.FloatField(default=0, help_text="A worker is sending to it.")
+    refreshed_at = models.FloatField(default=0)
+
+
+class Alert(models.Model):
+    """What one receiver is told of once, and once more when it is over."""
+
+    class Sort(models.TextChoices):
+        ANOMALIES = "anomalies"
+        BLINDNESS = "blindness"
+        SUMMARY = "summary"
+
+    receiver = models.TextField()
+    key = models.TextField()
+    route = models.IntegerField(help_text="Its position in the configuration.")
+    sort = models.TextField(choices=Sort, default=Sort.ANOMALIES)
+    cluster = models.TextField(default="")
+    is_old = models.BooleanField(default=False, help_text="It was wrong before anybody could be told.")
+    summed_up_in = models.ForeignKey("self", models.CASCADE, null=True, related_name="folded")
+    summary = models.TextField(default="")
+    labels = models.JSONField(default=dict)
+    opened_at = models.FloatField()
+    due_at = models.FloatField(null=True, help_text="When it fires, or reminds.")
+    fired_at = models.FloatField(null=True)
+    quiet_since = models.FloatField(null=True)
+    resolved_at = models.FloatField(null=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["receiver", "key"], name="alert_open", condition=models.Q(resolved_at=None))
+        ]
+        indexes = [models.Index(fields=["receiver", "fired_at"], name="alert_fired")]
+
+
+class Member(models.Model):
+    alert = models.ForeignKey(Alert, models.CASCADE, related_name="members", db_index=False)
+    anomaly = models.ForeignKey(Anomaly, models.CASCADE, related_name="memberships")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["alert", "anomaly"], name="member_identity")]
+
+
+class Delivery(models.Model):
+    """One message for one receiver. Its times are by this machine's clock."""
+
+    class State(models.TextChoices):
+        PENDING = "pending"
+        SENT = "sent"
+        FAILED = "failed"
+
+    class Purpose(models.TextChoices):
+        FIRING = "firing"
+        REMINDER = "reminder"
+        RESOLVED = "resolved"
+        TEST = "test"
+
+    public_id = models.TextField(unique=True)
+    receiver = models.TextField()
+    alert = models.ForeignKey(Alert, models.SET_NULL, null=True, related_name="deliveries")
+    key = models.TextField()
+    purpose = models.TextField(choices=Purpose)
+    summary = models.TextField()
+    data = models.TextField(help_text="See `alerts/messages.py`.")
+    state = models.TextField(choices=State, default=State.PENDING)
+    error = models.TextField(default="")
+    tries = models.IntegerField(default=0)
+    failures = models.IntegerField(default=0, help_text="Since it was last queued.")
+    attempts = models.JSONField(default=list, help_text="The latest.")
+    queued_at = models.FloatField()
+    due_at = models.FloatField()
+    ended_at = models.FloatField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["state", "receiver"], name="delivery_state"),
+            models.Index(fields=["key"], name="delivery_key"),
+        ]
+
+
+class Silence(models.Model):
+    data = models.TextField()
+    author = models.TextField()
+    reason = models.TextField()
+    created_at = models.FloatField()
+    ends_at = models.FloatField(db_index=True)
+
+    @property
+    def match(self) -> Match:
+        return msgspec.json.decode(self.data, type=Match)
+
+    @property
+    def is_active(self) -> bool:
+        return self.ends_at > time.time()

@@ -1,0 +1,54 @@
+"""What the rules have found, and why it happened."""
+
+import msgspec
+from django.db import models
+
+from lifecycle.domain.diagnosis.verdicts import RootCause
+from lifecycle.domain.rules.base import Evidence
+from lifecycle.store.models.indexes import where_set
+from lifecycle.store.models.resources import Resource
+
+
+class Anomaly(models.Model):
+    resource = models.ForeignKey(Resource, models.CASCADE, related_name="anomalies", db_index=False)
+    rule = models.TextField()
+    episode = models.IntegerField()
+    severity = models.TextField()
+    summary = models.TextField()
+    evidence = models.JSONField()
+    incident = models.TextField(default="", help_text="Anomalies with the same key are one incident.")
+    opened_at = models.FloatField()
+    resolved_at = models.FloatField(null=True)
+    acknowledged_at = models.FloatField(null=True)
+    is_news = models.BooleanField(
+        db_default=True, help_text="It has opened or changed incident, and is not routed yet."
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["resource", "rule", "episode"], name="anomaly_identity")]
+        indexes = [
+            models.Index(fields=["incident"], name="anomaly_incident"),
+            models.Index(fields=["rule", "id"], name="anomaly_rule"),
+            where_set("anomaly_resolved", "resolved_at"),
+            models.Index(fields=["id"], name="anomaly_news", condition=models.Q(is_news=True)),
+            models.Index(fields=["rule", "resource"], name="anomaly_open", condition=models.Q(resolved_at=None)),
+        ]
+
+    @property
+    def cited(self) -> list[Evidence]:
+        return msgspec.convert(self.evidence, list[Evidence])
+
+
+class Incident(models.Model):
+    """The latest diagnosis of the anomalies that have its key. It is open for as long as one of them is."""
+
+    key = models.TextField(primary_key=True)
+    grouping = models.TextField(help_text="What its root cause has in common with others that are the same.")
+    cause = models.TextField()
+    data = models.TextField()
+    # Once a cause is mended, its objects wait a moment for nothing. What is remembered of them is the cause.
+    named_cause = models.TextField(default="")
+    named_data = models.TextField(default="")
+
+    def described(self, *, is_open: bool) -> RootCause:
+        return msgspec.json.decode(self.data if is_open else self.named_data or self.data, type=RootCause)

@@ -1,0 +1,73 @@
+"""What is watched, and how far it has been read."""
+
+from django.db import models
+
+from lifecycle.domain import kinds
+from lifecycle.domain.observations import FeedState
+from lifecycle.store.models.workers import Lease
+
+
+class Cluster(models.Model):
+    name = models.TextField(unique=True)
+    context = models.TextField(default="")
+    kubeconfig = models.TextField(db_default="", help_text="For suggested commands, where kubectl would not find it.")
+    system_uid = models.TextField(default="")
+    authority = models.TextField(default="")
+    first_contact_at = models.FloatField(null=True)
+    archived_from = models.TextField(default="", help_text="The name it had before another cluster took it.")
+    captured_until = models.FloatField(null=True, help_text="For an imported cluster: the rules' present.")
+    logged_until = models.FloatField(null=True, help_text="The end of its newest imported log.")
+    stated_end = models.FloatField(null=True, help_text="When the user says that the files were saved.")
+    audited_from = models.FloatField(null=True, help_text="The oldest event of its audit log.")
+    audited_until = models.FloatField(null=True)
+    kept_from = models.FloatField(null=True, help_text="When it was last imported into, or was archived.")
+    trimmed_until = models.FloatField(null=True, help_text="The end of the newest deletion that retention removed.")
+    predates_limits = models.BooleanField(null=True, help_text="It was recorded by a Limbo that had no retention.")
+
+
+class Kind(models.Model):
+    cluster = models.ForeignKey(Cluster, models.CASCADE, related_name="kinds", db_index=False)
+    group = models.TextField(db_column="api_group")
+    name = models.TextField()
+    version = models.TextField()
+    plural = models.TextField()
+    namespaced = models.BooleanField()
+    short_names = models.TextField(default="")
+    served = models.BooleanField(default=True)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["cluster", "group", "name"], name="kind_identity")]
+
+    @property
+    def described(self) -> kinds.Kind:
+        short_names = tuple(self.short_names.split())
+        return kinds.Kind(self.group, self.name, self.version, self.plural, self.namespaced, short_names)
+
+
+class Feed(models.Model):
+    """The cursor and health of one scope."""
+
+    kind = models.ForeignKey(Kind, models.CASCADE, related_name="feeds", db_index=False)
+    namespace = models.TextField()
+    lease = models.ForeignKey(Lease, models.SET_NULL, null=True, related_name="feeds")
+    cursor = models.TextField(default="")
+    complete_at = models.FloatField(null=True, help_text="Everything before this is recorded, or inside a gap.")
+    state = models.TextField(default="syncing")
+    error = models.TextField(default="")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["kind", "namespace"], name="feed_scope")]
+
+    @property
+    def known_until(self) -> float:
+        """One that is watching is complete for as long as its cluster answers."""
+        heard_at = self.lease.heard_at if self.lease and self.state == FeedState.WATCHING else None
+        return max(heard_at or 0.0, self.complete_at or 0.0)
+
+
+class Gap(models.Model):
+    kind = models.ForeignKey(Kind, models.CASCADE, related_name="gaps")
+    namespace = models.TextField()
+    started_at = models.FloatField()
+    ended_at = models.FloatField()
+    reason = models.TextField()

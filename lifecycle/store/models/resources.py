@@ -1,0 +1,162 @@
+"""Objects and their timelines."""
+
+from functools import cached_property
+
+import msgspec
+from django.db import models
+
+from lifecycle.domain import entries
+from lifecycle.domain.actors import Attribution
+from lifecycle.domain.state import State
+from lifecycle.store.models.clusters import Kind
+from lifecycle.store.models.indexes import where_set
+
+read_state = msgspec.json.Decoder(State).decode
+_decode_attribution = msgspec.json.Decoder(Attribution).decode
+
+
+class Untraced(models.IntegerChoices):
+    LINEAGE = 1  # what took it along may have changed
+    WHOLLY = 2  # its own deletion has
+
+
+class Resource(models.Model):
+    """`snapshot` is the state. The columns after it repeat the parts of it that are searched."""
+
+    kind = models.ForeignKey(Kind, models.CASCADE, related_name="resources", db_index=False)
+    uid = models.TextField(null=True)  # noqa: DJ001 (a resource known only from a log has none, and is not unique)
+    namespace = models.TextField()
+    name = models.TextField()
+    due_at = models.FloatField(null=True, help_text="When the rules must look again without any news.")
+    snapshot = models.TextField()
+    stage = models.TextField()
+    deletion_requested_at = models.FloatField(null=True)
+    deleted_at = models.FloatField(null=True)
+    terms = models.TextField(help_text="Labels and finalizers, a line each: see `terms.py`.")
+    kept_from = models.FloatField(null=True, help_text="When an audit log first told of it.")
+    # Of its deletion, as `analysis/tracing.py` finds them:
+    untraced = models.SmallIntegerField(null=True, choices=Untraced)
+    parent_id = models.BigIntegerField(null=True, help_text="The resource whose deletion took it along.")
+    root_id = models.BigIntegerField(null=True, help_text="The one at which that began.")
+    actor = models.TextField(null=True)  # noqa: DJ001 (null keeps it out of the index)
+    acting_as = models.TextField(null=True)  # noqa: DJ001
+    actor_inferred = models.BooleanField(null=True)
+    forced = models.BooleanField(null=True)
+    routine = models.BooleanField(null=True, help_text="Null until it has been traced.")
+
+    TRACED = ("parent_id", "root_id", "actor", "acting_as", "actor_inferred", "forced", "routine")
+
+    # Set by `search.all_resources`.
+    stuck: bool
+    current: bool
+    known_until: float | None  # set by `coverage.with_known_until`
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["uid", "kind"], name="resource_identity")]
+        indexes = [
+            models.Index(fields=["name", "namespace", "kind"], name="resource_place"),
+            models.Index(fields=["namespace", "id"], name="resource_namespace"),
+            models.Index(fields=["stage", "kind"], name="resource_stage"),
+            models.Index(fields=["kind", "id"], name="resource_kind"),
+            where_set("resource_due", "due_at"),
+            where_set("resource_untraced", "untraced", "id"),
+            where_set("resource_deletion", "deletion_requested_at", "id"),
+            models.Index(
+                fields=["deletion_requested_at", "id", "root_id", "routine"],
+                name="resource_unusual",
+                condition=models.Q(deletion_requested_at__isnull=False) & ~models.Q(routine=True),
+            ),
+            where_set("resource_root", "root_id"),
+            where_set("resource_parent", "parent_id"),
+            where_set("resource_actor", "actor", "deletion_requested_at"),
+            where_set("resource_acting_as", "acting_as"),
+            models.Index(fields=["deletion_requested_at"], name="resource_forced", condition=models.Q(forced=True)),
+        ]
+
+    @cached_property
+    def state(self) -> State:
+        return read_state(self.snapshot)
+
+
+class Stock(models.Model):
+    """How many existing objects of a kind have one set of finalizers: see `stock.py`."""
+
+    pk = models.CompositePrimaryKey("kind", "key")
+    kind = models.ForeignKey(Kind, models.CASCADE, related_name="+", db_index=False)
+    key = models.BigIntegerField(help_text="A hash of the finalizers.")
+    finalizers = models.TextField()
+    count = models.BigIntegerField()
+
+
+class Spec(models.Model):
+    """Kept apart from the resource because it is large and seldom read."""
+
+    resource = models.OneToOneField(Resource, models.CASCADE, primary_key=True, related_name="+")
+    hashes = models.BinaryField()
+
+
+class Link(models.Model):
+    """Finds a resource from the other end: see `domain/links.py`."""
+
+    pk = models.CompositePrimaryKey("resource", "key")
+    resource = models.ForeignKey(Resource, models.CASCADE, related_name="links", db_index=False)
+    key = models.TextField()
+
+    class Meta:
+        indexes = [models.Index(fields=["key"], name="link_key")]
+
+
+class Hold(models.Model):
+    """How long a finalizer held a resource after its deletion was requested: see `domain/habits.py`."""
+
+    resource = models.ForeignKey(Resource, models.CASCADE, related_name="holds", db_index=False)
+    kind = models.ForeignKey(Kind, models.CASCADE, related_name="holds", db_index=False)
+    finalizer = models.TextField()
+    seconds = models.FloatField()
+    ended_at = models.FloatField()
+    course = models.TextField()
+    is_counted = models.BooleanField(null=True, help_text="In the metrics.")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["resource", "finalizer"], name="hold_identity")]
+        indexes = [
+            models.Index(fields=["kind", "finalizer", "ended_at"], name="hold_latest"),
+            models.Index(fields=["id"], name="hold_uncounted", condition=models.Q(is_counted=None)),
+        ]
+
+
+class Entry(models.Model):
+    resource = models.ForeignKey(Resource, models.CASCADE, related_name="entries", db_index=False)
+    seq = models.IntegerField()
+    type = models.TextField()
+    at = models.FloatField()
+    at_source = models.TextField()
+    observed_at = models.FloatField()
+    inferred = models.BooleanField()
+    late = models.BooleanField()
+    data = models.TextField()
+    audit = models.TextField(null=True)  # noqa: DJ001 (null costs the hot path nothing)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["resource", "seq"], name="entry_order")]
+
+    @cached_property
+    def described(self) -> entries.Entry:
+        times = self.at, self.at_source, self.observed_at
+        return read_entry(self.seq, self.type, *times, self.inferred, self.late, self.data, self.audit)
+
+
+def read_entry(
+    seq: int,
+    type: str,
+    at: float,
+    source: str,
+    seen_at: float,
+    inferred: bool,
+    late: bool,
+    data: str,
+    audit: str | None,
+) -> entries.Entry:
+    change = msgspec.json.decode(data, type=entries.CHANGES[type])
+    attribution = _decode_attribution(audit) if audit else None
+    return entries.Entry(seq, change, at, entries.TimeSource(source), seen_at, bool(inferred), bool(late), attribution)
