@@ -1,4 +1,4 @@
-"""Writes anomalies."""
+"""Loads and saves anomalies for the rules, and acknowledges them for people."""
 
 import time
 from collections.abc import Sequence
@@ -46,7 +46,8 @@ def save(changed: Sequence[Case], replacing: Sequence[int] = ()) -> None:
     """Matched by identity, which also reopens one that had resolved. Resources in `replacing` have no others."""
     kept = {(case.resource_id, case.rule, case.episode) for case in changed}
     stored = select("SELECT id, resource_id, rule, episode FROM limbo_anomaly WHERE resource_id IN ({})", replacing)
-    write("DELETE FROM limbo_anomaly WHERE id = %s", [row[:1] for row in stored if row[1:] not in kept])
+    for ids in chunks([row[0] for row in stored if row[1:] not in kept]):
+        Anomaly.objects.filter(id__in=ids).delete()  # by the ORM, which also takes them out of their alerts
     updates = ", ".join(f"{name} = excluded.{name}" for name in [*_CHANGEABLE, *(["opened_at"] if replacing else [])])
     updates += (
         ", is_news = limbo_anomaly.is_news OR (limbo_anomaly.resolved_at IS NOT NULL AND excluded.resolved_at IS NULL)"

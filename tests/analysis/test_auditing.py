@@ -388,3 +388,13 @@ def test_whoever_cuts_a_grace_period_short_is_named_too():
     pod = Audited(POD).deleted(grace=30).wait(10).gone().logged("delete", {"gracePeriodSeconds": 0}, user="bob")
     recorded(pod)
     assert (pod.deletion["actor"], pod.deletion["ended_by"]) == ("alice", "bob")
+
+
+def test_a_late_event_may_renumber_a_forcing_that_has_been_alerted(alerter):
+    told = Audited(now=START - 900).held().deleted().released(**BOB)
+    *early, deletion, forcing = told.log
+    worker = Worker().audit(*early[1:], deletion, forcing)
+    before = Anomaly.objects.get().episode
+    assert alerter.after() == ["firing"]
+    worker.audit(*early)
+    assert (Anomaly.objects.get().episode != before, alerter.after()) == (True, ["firing"])
