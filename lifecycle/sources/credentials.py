@@ -7,6 +7,7 @@ import tempfile
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -60,9 +61,8 @@ class Credentials:
             "clusters": [ConfigNode("cluster", {"name": "it", "cluster": cluster}, cluster_path)],
             "users": [ConfigNode("user", {"name": "it", "user": user}, user_path)],
         }
-        loader = KubeConfigLoader(
-            chosen, config_base_path=None, config_persister=config.save_changes, temp_file_path=folder
-        )
+        save = partial(config.save_tokens, context.get("user"))
+        loader = KubeConfigLoader(chosen, config_base_path=None, config_persister=save, temp_file_path=folder)
         loader._load_authentication()  # outside the lock: one cluster's slow plugin must not hold up another
         with _KEY_FILES:
             loader._load_cluster_info()

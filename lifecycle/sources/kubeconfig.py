@@ -5,6 +5,7 @@ and so could watch the wrong cluster. It is also slow to import.
 """
 
 import os
+import threading
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -17,6 +18,7 @@ from lifecycle.sources.yaml_files import read_yaml
 
 SECTIONS = {"clusters": "cluster", "contexts": "context", "users": "user"}
 _ACCOUNT_NAMESPACE = Path("/var/run/secrets/kubernetes.io/serviceaccount/namespace")
+_SAVING = threading.Lock()
 
 
 class NoKubeconfigError(LimboError):
@@ -45,11 +47,17 @@ class Kubeconfig:
         known = ", ".join(self.names(section)[:10]) or "none"
         raise LimboError(f"kubeconfig {self.where} has no {SECTIONS[section]} {name!r}; it has: {known}")
 
-    def save_changes(self) -> None:
-        """An auth provider has used up its refresh token, and kubectl needs the new one."""
-        for path, document in self.documents.items():
-            if document != _read(path):
-                Path(path).write_text(yaml.safe_dump(document), encoding="utf-8")
+    def save_tokens(self, name: object) -> None:
+        """A user's auth provider has used up its refresh token, and kubectl needs the new one.
+
+        The file is read again, since its owner or another cluster's login may have changed it in the hours between.
+        """
+        user, path = self.find("users", name)
+        with _SAVING:
+            now = Kubeconfig([path])
+            if str(name) in now.names("users") and "auth-provider" in (saved := now.find("users", name)[0]):
+                saved["auth-provider"] = user["auth-provider"]
+                Path(path).write_text(yaml.safe_dump(now.documents[path]), encoding="utf-8")
 
 
 def resolve(kubeconfig: str | None, context: str | None) -> Target:
