@@ -252,6 +252,8 @@ def _of_cluster(
         state, error = ClusterState.DEGRADED, RULES_BEHIND
     elif unreadable:
         state, error = ClusterState.DEGRADED, f"cannot read {text.enumeration(unreadable)}"
+    elif down:  # a shard that has never connected has recorded none of its kinds
+        state, error = ClusterState.DEGRADED, f"cannot read the kinds of {text.counted(len(down), 'shard')}"
     else:
         state = ClusterState.WATCHING
     heard_at = max((lease.heard_at for lease in leases if lease.heard_at), default=cluster.captured_until)

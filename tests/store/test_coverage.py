@@ -35,6 +35,12 @@ def test_the_last_words_of_a_dead_worker_are_not_believed():
     assert not resource_of(told).current
 
 
+def test_a_shard_that_has_never_connected_is_no_all_clear():
+    Worker().watch(story())
+    Lease.objects.create(cluster_name="prod", shard=1, shards=2)
+    assert states() == ("degraded", ["watching"])
+
+
 def test_a_kind_read_in_one_namespace_is_current_only_there():
     here, there = story(namespace="here"), story(namespace="there")
     worker = Worker().watch(here, there)
