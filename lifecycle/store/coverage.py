@@ -186,8 +186,8 @@ def complete_until(resource: Resource) -> float:
     if (end := resource.kind.cluster.captured_until) is not None:
         return end
     feeds = resource.kind.feeds.filter(namespace__in=["", resource.namespace or resource.name]).select_related("lease")
-    heard = [feed.lease.heard_at for feed in feeds if feed.lease and feed.state == FeedState.WATCHING]
-    return max(filter(None, [resource.state.seen_at, *heard, *(feed.complete_at for feed in feeds)]))
+    seen = max([resource.state.seen_at, *(feed.known_until for feed in feeds)])
+    return seen or max(resource.entries.values_list("at", flat=True), default=0.0)  # only a log has told of it
 
 
 def _believed_leases() -> list[Lease]:

@@ -86,6 +86,12 @@ def test_it_keeps_it_when_the_cluster_is_then_watched(tmp_path):
     assert (Resource.objects.get().id, types_of(told)) == (hearsay.id, ["created", "reconcile_error"])
 
 
+def test_its_page_opens_when_the_cluster_is_then_watched_without_its_kind(tmp_path, client):
+    imported(tmp_path, LOG, cluster="prod")
+    Worker()
+    assert client.get(f"/resources/{Resource.objects.get().id}").status_code == 200
+
+
 def test_a_watched_cluster_takes_logs_once_and_no_objects(tmp_path):
     Worker().watch(told := story())
     imported(tmp_path, LOG, cluster="prod")
