@@ -69,9 +69,10 @@ class KindWatch:
         """Stops, and shows why. A new watch of this kind starts from the stored cursors."""
         await self.stop()
         await self._writer.flush()
-        for feed, _, _ in self._running.values():
+        for feed, follower, _ in self._running.values():
             self._writer.forgive(feed)
-            await self._writer.put(feed, Batch(health=Health(FeedState.FAILING, f"cannot be recorded: {error!r}")))
+            follower.health = Health(FeedState.FAILING, f"cannot be recorded: {error!r}")
+            await self._writer.put(feed, Batch(health=follower.health))
 
     async def retire(self) -> None:
         """The kind is gone. Only a scope that was told "not found", and not "forbidden", is known to be empty."""
