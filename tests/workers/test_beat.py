@@ -4,7 +4,8 @@ from datetime import timedelta
 import pytest
 
 from lifecycle.store.models import Lease
-from lifecycle.workers.app import RestingScheduler, app
+from lifecycle.workers.app import app
+from lifecycle.workers.beat import RestingScheduler
 from tests.support.clusters import held
 from tests.support.recording import Worker
 from tests.support.story import story
@@ -14,7 +15,7 @@ from tests.support.story import story
 def sent_in(store, monkeypatch):
     """What a beat sends in so many seconds, after its first round. Meanwhile the wall clock runs backwards."""
     steady, sent, began = [0.0], Counter(), app.now()
-    monkeypatch.setattr("lifecycle.workers.app.time.monotonic", lambda: steady[0])
+    monkeypatch.setattr("lifecycle.workers.beat.time.monotonic", lambda: steady[0])
     monkeypatch.setattr(app, "now", lambda: began - timedelta(hours=steady[0]))
     monkeypatch.setattr(RestingScheduler, "apply_entry", lambda _, entry: sent.update([entry.name]))
 
