@@ -11,7 +11,8 @@ from lifecycle.alerts.settings import Alerting
 from lifecycle.alerts.silences import Hush, topic_of
 from lifecycle.domain.routes import Topic
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion
-from lifecycle.store.models import Alert, Anomaly, Lease, Member
+from lifecycle.store import leases
+from lifecycle.store.models import Alert, Anomaly, Member
 from lifecycle.store.sql import chunks
 from lifecycle.store.transactions import announce, writing
 
@@ -119,7 +120,7 @@ def _alert_for(alerting: Alerting, receiver: str, key: str, first: Anomaly, posi
         return found
     now, resource, cluster = time.time(), first.resource, first.resource.kind.cluster
     began = min(resource.deletion_requested_at or first.opened_at, first.opened_at)
-    offset = Lease.objects.filter(cluster_name=cluster.name).values_list("clock_offset", flat=True).first() or 0.0
+    offset = leases.clock_offset(cluster.name)
     is_old = began < (cluster.first_contact_at or 0.0) or first.opened_at < now + offset - _OLD
     due_at = now + alerting.routes[position].group_wait
     return Alert.objects.create(

@@ -14,8 +14,8 @@ from lifecycle.analysis.tracing import trace
 from lifecycle.domain.audit.writes import Place
 from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.rules.base import Rule
-from lifecycle.store import audit
-from lifecycle.store.models import AuditWrite, Cluster, Lease, Resource, Untraced
+from lifecycle.store import audit, captures
+from lifecycle.store.models import AuditWrite, Cluster, Resource, Untraced
 from lifecycle.store.sight import Sight
 from lifecycle.store.sql import chunks
 from lifecycle.store.transactions import announce, patiently, writing
@@ -32,7 +32,7 @@ def catch_up(rules: Sequence[Rule]) -> None:
     while (first := due.first()) is not None:
         cluster = first.cluster
         waiting = list(due.filter(cluster=cluster).defer("data")[: 5 * BATCH])
-        if cluster.first_contact_at is None and not Lease.objects.filter(cluster_name=cluster.name).exists():
+        if not captures.is_watched(cluster):
             names = {place.name for place in _places(cluster, waiting)}
             Rebuilder(cluster, rules, lambda doing: None).rebuild(names, set())
             patiently(partial(audit.set_due, [(None, row.id) for row in waiting]))

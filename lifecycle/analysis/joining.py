@@ -15,7 +15,7 @@ from lifecycle.domain.audit.writes import Place, Verb, Write
 from lifecycle.domain.entries import Entry, TimeSource
 from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.reports import Report
-from lifecycle.domain.state import Audited, Landmark, Stage, State
+from lifecycle.domain.state import Audited, Landmark, State
 from lifecycle.store import hearsay
 from lifecycle.store.audit import Trail
 from lifecycle.store.models import Kind, Resource
@@ -97,7 +97,7 @@ def stand_ins(kind: Kind, place: Place, lives: Sequence[Life], rows: list[Resour
         if row:
             rows.remove(row)
         else:
-            fresh = {"snapshot": "{}", "stage": Stage.LIVE, "terms": "", "kept_from": time.time()}
+            fresh = {**hearsay.BLANK, "kept_from": time.time()}
             row = Resource.objects.create(kind=kind, uid=None, namespace=place.namespace, name=place.name, **fresh)
         resource = Tracked(row.id, "", place.namespace, place.name, None)
         resource.state = row.state

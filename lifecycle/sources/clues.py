@@ -7,7 +7,7 @@ from lifecycle.domain.controllers import Pod, Sign, accounts_in, leaders_in, wri
 from lifecycle.domain.snapshots import loose
 from lifecycle.domain.targets import LogSource
 from lifecycle.sources.client import JSON, ClusterClient
-from lifecycle.sources.collection import NO_NODE_LEASES, metadata_as
+from lifecycle.sources.collection import NO_NODE_LEASES, metadata_as, pods_path
 from lifecycle.sources.errors import ApiError
 
 _RBAC = "/apis/rbac.authorization.k8s.io/v1"
@@ -37,11 +37,10 @@ async def accounts(client: ClusterClient) -> dict[tuple[str, str], str]:
 
 async def configured(client: ClusterClient, source: LogSource) -> list[Pod]:
     """Asked of the cluster, since its namespace need not be one that is recorded."""
-    path = f"/api/v1/namespaces/{source.namespace}/pods" if source.namespace else "/api/v1/pods"
     query = {"labelSelector": source.selector, "fieldSelector": "status.phase!=Succeeded,status.phase!=Failed"}
     return [
         Pod(meta["uid"], meta["namespace"], meta["name"], Sign.CONFIGURED, "is configured", container=source.container)
-        async for item in _items(client, path, query, _METADATA)
+        async for item in _items(client, pods_path(source.namespace), query, _METADATA)
         if {"uid", "namespace", "name"} <= (meta := item["metadata"]).keys()
     ]
 

@@ -93,3 +93,8 @@ class Collection:
 
 def metadata_as(partial: str) -> str:
     return f"{JSON};as={partial};g=meta.k8s.io;v=v1,{JSON}"
+
+
+def pods_path(namespace: str, name: str = "") -> str:
+    inside = f"/namespaces/{quote(namespace, safe='')}" if namespace else ""
+    return f"/api/v1{inside}/pods" + (f"/{quote(name, safe='')}" if name else "")

@@ -5,7 +5,6 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 from typing import Any
-from urllib.parse import quote
 
 from lifecycle.domain.controllers import Pod, containers_of
 from lifecycle.domain.logs.positions import LogNews, Position, Resumer, StreamState
@@ -14,6 +13,7 @@ from lifecycle.domain.logs.splitting import LineSplitter
 from lifecycle.domain.snapshots import loose
 from lifecycle.domain.times import format_second
 from lifecycle.sources.client import ClusterClient
+from lifecycle.sources.collection import pods_path
 from lifecycle.sources.errors import ApiError, SourceError, code_of
 
 LOOK_BACK = 3600.0  # how much of a log is read when it is first found
@@ -29,7 +29,7 @@ Tell = Callable[[StreamState, str], Awaitable[None]]
 async def read_pod(client: ClusterClient, pod: Pod) -> dict[str, Any] | None:
     """None once it is gone."""
     try:
-        found = loose((await client.get(_path(pod))).body or b"")
+        found = loose((await client.get(pods_path(pod.namespace, pod.name))).body or b"")
     except ApiError as error:
         if error.code == 404:
             return None
@@ -108,8 +108,9 @@ class ContainerLog:
         """True if the log ended. Long silence also returns, as a follow can stall when the file is rotated."""
         log, pace, splitter = self._log, self._client.pace, LineSplitter()
         query = {**query, "container": self._container, "timestamps": "true", "sinceTime": format_second(log.at)}
+        path = f"{pods_path(self._pod.namespace, self._pod.name)}/log"
         log.reopen()
-        async with self._client.request(f"{_path(self._pod)}/log", query, {"Accept": "*/*"}, pace.page) as response:
+        async with self._client.request(path, query, {"Accept": "*/*"}, pace.page) as response:
             await self._tell(StreamState.FOLLOWING, "")
             heard_at = time.monotonic()
             while time.monotonic() - heard_at < pace.log_silence:
@@ -135,7 +136,3 @@ class ContainerLog:
         if news := self._log.take():
             await self._deliver(news)
             self._delivered_at = time.monotonic()
-
-
-def _path(pod: Pod) -> str:
-    return f"/api/v1/namespaces/{quote(pod.namespace, safe='')}/pods/{quote(pod.name, safe='')}"

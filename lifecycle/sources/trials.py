@@ -4,16 +4,15 @@ import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import aclosing
 from typing import TypeVar
-from urllib.parse import quote
 
 import msgspec
 
-from lifecycle.domain.controllers import Pod, containers_of
+from lifecycle.domain.controllers import containers_of
 from lifecycle.domain.kinds import Kind, Scope
 from lifecycle.domain.snapshots import UnreadableError, listed_in, loose, under
 from lifecycle.sources import clues
 from lifecycle.sources.client import ClusterClient
-from lifecycle.sources.collection import Collection, metadata_as
+from lifecycle.sources.collection import Collection, metadata_as, pods_path
 from lifecycle.sources.errors import ApiError, SourceError, code_of
 
 T = TypeVar("T")
@@ -70,7 +69,7 @@ async def try_configured_logs(client: ClusterClient) -> list[LogTrial | None]:
     async def attempt(index: int) -> list[LogTrial]:
         source = client.target.logs[index]
         try:
-            pods: list[Pod] = await clues.configured(client, source)
+            pods = await clues.configured(client, source)
         except SourceError as error:
             return [LogTrial(source.namespace, refusal=_refusal(error))]
         return [await _try_log(client, pod.namespace, pod.name, source.container) for pod in pods[:1]]
@@ -101,10 +100,9 @@ async def _running_pods(client: ClusterClient, namespaces: Sequence[str]) -> dic
     """A Pod's name for each namespace. What cannot be listed is told of with the kinds."""
 
     async def listed(namespace: str) -> dict[str, str]:
-        path = f"/api/v1/namespaces/{quote(namespace, safe='')}/pods" if namespace else "/api/v1/pods"
         query = {"limit": "500", "fieldSelector": "status.phase=Running"}
         try:
-            reply = await client.get(path, query, accept=metadata_as("PartialObjectMetadataList"))
+            reply = await client.get(pods_path(namespace), query, accept=metadata_as("PartialObjectMetadataList"))
         except SourceError:
             return {}
         page = loose(reply.body or b"")
@@ -121,7 +119,7 @@ async def _try_logs(client: ClusterClient, pods: list[tuple[str, str]]) -> list[
 
 
 async def _try_log(client: ClusterClient, namespace: str, name: str, container: str = "") -> LogTrial:
-    path = f"/api/v1/namespaces/{quote(namespace, safe='')}/pods/{quote(name or _NO_POD, safe='')}"
+    path = pods_path(namespace, name or _NO_POD)
     try:
         try:
             pod = loose((await client.get(path)).body or b"")

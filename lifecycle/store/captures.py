@@ -10,9 +10,13 @@ from lifecycle.store.sql import write
 
 
 def open_cluster(name: str) -> tuple[Cluster, bool]:
-    """The cluster, and whether it is one that Limbo watches."""
+    """Also whether it is one that Limbo watches."""
     cluster, _ = Cluster.objects.get_or_create(name=name)
-    return cluster, cluster.first_contact_at is not None or Lease.objects.filter(cluster_name=name).exists()
+    return cluster, is_watched(cluster)
+
+
+def is_watched(cluster: Cluster) -> bool:
+    return cluster.first_contact_at is not None or Lease.objects.filter(cluster_name=cluster.name).exists()
 
 
 def drop_if_empty(cluster: Cluster) -> bool:

@@ -19,6 +19,7 @@ from lifecycle.store.models import Anomaly, Entry, Hold, Report, Resource, Untra
 from lifecycle.store.rows import Tracked
 from lifecycle.store.sql import select
 
+BLANK = {"snapshot": "{}", "stage": Stage.LIVE, "terms": ""}  # the columns of a new one
 _UNTRACED = dict.fromkeys(Resource.TRACED)
 
 
@@ -73,7 +74,6 @@ def stand_in(cluster_id: int, report: reports.Report, candidates: Candidates) ->
         if report.source is not ErrorSource.LOG or report.outcome is not reports.Outcome.ERROR:
             return None
         kind = kind_row(cluster_id, kind_of(f"{about.group}/v1", about.kind or "", namespaced=bool(about.namespace)))
-        fresh = {"snapshot": "{}", "stage": Stage.LIVE, "terms": ""}
         place = {"namespace": about.namespace, "name": about.name}
-        candidates.stand_ins[about] = Resource.objects.get_or_create(kind=kind, uid=None, **place, defaults=fresh)[0].id
+        candidates.stand_ins[about] = Resource.objects.get_or_create(kind=kind, uid=None, **place, defaults=BLANK)[0].id
     return candidates.stand_ins[about]

@@ -49,6 +49,10 @@ def vacant(targets: Sequence[Target]) -> list[tuple[str, int]]:
     return list(leases.values_list("cluster_name", "shard"))
 
 
+def clock_offset(cluster_name: str) -> float:
+    return Lease.objects.filter(cluster_name=cluster_name).values_list("clock_offset", flat=True).first() or 0.0
+
+
 def take(cluster_name: str, shard: int, holder: str, *, of: int | None = None) -> Tenure | None:
     """`of` is the number of shards that the taker knows of: with an older one it would watch the wrong kinds."""
     with writing():

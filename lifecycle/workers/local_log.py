@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
 
-from django.db import DatabaseError, connection
+from django.db import DatabaseError, InterfaceError, connection
 from msgspec.structs import replace
 
 from lifecycle.analysis.attaching import attach
@@ -18,7 +18,7 @@ from lifecycle.domain.reports import Dating, Outcome, Report
 from lifecycle.domain.rules.base import Rule
 from lifecycle.sources.local_logs import Chunk
 from lifecycle.sources.saved.saved_logs import Keys
-from lifecycle.store import reports
+from lifecycle.store import leases, reports
 from lifecycle.store.models import Cluster, Lease
 from lifecycle.store.transactions import DatabaseNow, patiently
 
@@ -39,10 +39,9 @@ class LocalLog:
         self._keys = Keys()
         self._waiting: queue.SimpleQueue[tuple[Report, int | None]] = queue.SimpleQueue()
         self._done = threading.Event()
-        self._leases = Lease.objects.filter(cluster_name=cluster.name)
 
     def record(self, chunks: Iterable[Chunk], pass_on: Callable[[bytes], None]) -> None:
-        offset = self._leases.values_list("clock_offset", flat=True).first() or 0.0
+        offset = leases.clock_offset(self._cluster.name)
         # A line is known again by what it says of itself, which its arrival is no part of.
         live, written = LogReader(self._name), LogReader(self._name, zone=None)
         splitter, heard_at = LineSplitter(), 0.0
@@ -89,9 +88,9 @@ class LocalLog:
                     patiently(lambda: reports.add(self._cluster.id, batch))  # noqa: B023 (called at once)
                     batch = []
                 # A running Limbo does this itself, with its own thresholds.
-                if not self._leases.filter(expires_at__gt=DatabaseNow()).exists():
+                if not Lease.objects.filter(cluster_name=self._cluster.name, expires_at__gt=DatabaseNow()).exists():
                     attach(self._rules, at_once=is_last)
-            except (DatabaseError, LimboError) as error:
+            except (DatabaseError, InterfaceError, LimboError) as error:
                 if not has_complained:
                     logger.error("cannot write to the store, so recording waits: %s", error)
                 has_complained = True

@@ -5,12 +5,13 @@ import logging
 from functools import partial
 
 from lifecycle.domain.controllers import MAX_CONTAINERS, PODS_A_WORKLOAD, Pod, choose, containers_of
-from lifecycle.domain.logs.positions import LogNews, StreamState
+from lifecycle.domain.logs.positions import StreamState
 from lifecycle.sources.client import ClusterClient
 from lifecycle.sources.errors import SourceError
-from lifecycle.sources.pod_logs import ContainerLog, read_pod, trouble
+from lifecycle.sources.pod_logs import read_pod, trouble
 from lifecycle.store import controllers, log_streams
 from lifecycle.store.leases import LeaseLostError
+from lifecycle.workers.container_logs import open_log
 from lifecycle.workers.scout import Scout
 from lifecycle.workers.writer import Writer
 
@@ -90,17 +91,5 @@ class LogWatch:
                     group.create_task(self._follow_container(pod, container))
 
     async def _follow_container(self, pod: Pod, container: str) -> None:
-        show = partial(log_streams.show, self._cluster_id, pod, container)
-        stream = await self._writer.call(partial(show, StreamState.WAITING))
-        shown = StreamState.WAITING, ""
-
-        async def deliver(news: LogNews) -> None:
-            await self._writer.store(partial(log_streams.save, stream, news))
-
-        async def tell(state: StreamState, error: str) -> None:
-            nonlocal shown
-            if shown != (state, error):
-                await self._writer.call(partial(show, state, error))
-                shown = state, error
-
-        await ContainerLog(self._client, pod, container, log_streams.position_of(stream), deliver, tell).run()
+        log = await open_log(self._client, self._cluster_id, self._writer, pod, container)
+        await log.run()

@@ -5,11 +5,11 @@ from contextlib import suppress
 from functools import partial
 
 from lifecycle.domain.controllers import MAX_CONTAINERS, Pod, choose, containers_of
-from lifecycle.domain.logs.positions import LogNews, StreamState
 from lifecycle.sources.client import ClusterClient
 from lifecycle.sources.errors import SourceError
-from lifecycle.sources.pod_logs import ContainerLog, read_pod, trouble
+from lifecycle.sources.pod_logs import read_pod, trouble
 from lifecycle.store import controllers, log_streams
+from lifecycle.workers.container_logs import open_log
 from lifecycle.workers.scout import Scout
 from lifecycle.workers.writer import Writer
 
@@ -30,16 +30,8 @@ async def read_recent_logs(client: ClusterClient, cluster_id: int, writer: Write
 
 async def _read(client: ClusterClient, cluster_id: int, writer: Writer, pod: Pod) -> None:
     async def read_container(container: str, restarts: int) -> None:
-        show = partial(log_streams.show, cluster_id, pod, container)
-        stream = await writer.call(partial(show, StreamState.WAITING, f"no answer within {PATIENCE:g} s"))
-
-        async def deliver(news: LogNews) -> None:
-            await writer.store(partial(log_streams.save, stream, news))
-
-        async def tell(state: StreamState, error: str) -> None:
-            await writer.call(partial(show, state, error))
-
-        await ContainerLog(client, pod, container, None, deliver, tell).read_once(restarts)
+        log = await open_log(client, cluster_id, writer, pod, container, until_heard=f"no answer within {PATIENCE:g} s")
+        await log.read_once(restarts)
 
     try:
         containers = containers_of(await read_pod(client, pod) or {})

@@ -1,0 +1,30 @@
+"""Ties the log of one container to its row in the store."""
+
+from functools import partial
+
+from lifecycle.domain.controllers import Pod
+from lifecycle.domain.logs.positions import LogNews, StreamState
+from lifecycle.sources.client import ClusterClient
+from lifecycle.sources.pod_logs import ContainerLog
+from lifecycle.store import log_streams
+from lifecycle.workers.writer import Writer
+
+
+async def open_log(
+    client: ClusterClient, cluster_id: int, writer: Writer, pod: Pod, container: str, *, until_heard: str = ""
+) -> ContainerLog:
+    """It goes on from its stored position. `until_heard` is shown as its error for as long as nothing answers."""
+    show = partial(log_streams.show, cluster_id, pod, container)
+    shown = StreamState.WAITING, until_heard
+    stream = await writer.call(partial(show, *shown))
+
+    async def deliver(news: LogNews) -> None:
+        await writer.store(partial(log_streams.save, stream, news))
+
+    async def tell(state: StreamState, error: str) -> None:
+        nonlocal shown
+        if shown != (state, error):
+            await writer.call(partial(show, state, error))
+            shown = state, error
+
+    return ContainerLog(client, pod, container, log_streams.position_of(stream), deliver, tell)
