@@ -140,10 +140,8 @@ def _attempt(receiver: Receiver, delivery: Delivery) -> None:
     else:
         delivery.state, delivery.error = SENT, ""
         delivery.attempts.append({"at": time.time(), "status": status, "error": None})
-    delivery.attempts, delivery.ended_at = (
-        delivery.attempts[-_KEPT_ATTEMPTS:],
-        None if delivery.state == PENDING else time.time(),
-    )
+    delivery.attempts = delivery.attempts[-_KEPT_ATTEMPTS:]
+    delivery.ended_at = None if delivery.state == PENDING else time.time()
     delivery.tries += 1
     with writing():
         delivery.save(update_fields=["state", "error", "attempts", "failures", "tries", "due_at", "ended_at"])

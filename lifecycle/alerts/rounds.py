@@ -24,10 +24,8 @@ class Rounds:
         if silenced != self._silences or started >= self._all_again_at:
             routing.route_open(alerting, clusters)
             outbox.abandon_unserved([endpoint.name for endpoint in alerting.endpoints])
-            self._silences, self._all_again_at = (
-                silenced,
-                started + max(_ALL_AGAIN, _REST * (time.monotonic() - started)),
-            )
+            self._silences = silenced
+            self._all_again_at = started + max(_ALL_AGAIN, _REST * (time.monotonic() - started))
         lives.advance(alerting)
         blindness.keep_watch(alerting, clusters)
         return outbox.with_work(alerting)

@@ -1,1 +1,1 @@
-"""Runs the rules against the store."""
+"""Joins evidence to the record, and runs the rules and diagnoses against it."""

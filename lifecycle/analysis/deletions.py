@@ -14,7 +14,7 @@ from lifecycle.domain import deletions, text
 from lifecycle.domain.cascades import Cascade, Drop
 from lifecycle.domain.deletions import Course
 from lifecycle.domain.kinds import title
-from lifecycle.domain.rules.base import SETTLE
+from lifecycle.domain.rules.base import SETTLE, Severity
 from lifecycle.domain.rules.finalizer_forced import WITHDRAWN, FinalizerForced
 from lifecycle.domain.rules.released_while_failing import ReleasedWhileFailing
 from lifecycle.sources.catalogue import catalogue
@@ -97,7 +97,7 @@ def waterfall_of(resource: Resource, most: int) -> Waterfall:
     critical = cascade.critical_path(lambda id: any(item.course.waited_for_others for item in _by_id([id]).values()))
     anomalies = defaultdict(list)
     for some in chunks(list(cascade.drops)):
-        for anomaly in Anomaly.objects.filter(resource_id__in=some).exclude(severity="info").order_by("id"):
+        for anomaly in Anomaly.objects.filter(resource_id__in=some).exclude(severity=Severity.INFO).order_by("id"):
             anomalies[anomaly.resource_id].append(anomaly)
     forced = Resource.objects.filter(forced=True, deletion_requested_at__isnull=False).values_list("id", flat=True)
     forced_here = [id for id in forced if id in cascade.drops]

@@ -45,10 +45,8 @@ def _judge(moment: Moment, docket: Docket, landmarks: Landmarks, habits: Habits,
     # A backlog must not turn the clock back on what has already been found.
     now = max([moment.complete_at, *(anomaly.opened_at for anomaly in docket.open.values())])
     episodes = {name: anomaly.episode for name, anomaly in docket.open.items()}
-    entries, usual = (
-        landmarks.of(resource.id, resource.entries),
-        partial(habits.of, moment.cluster_id, resource, moment.kind, state),
-    )
+    entries = landmarks.of(resource.id, resource.entries)
+    usual = partial(habits.of, moment.cluster_id, resource, moment.kind, state)
     history = History(subject, state, entries, now, episodes, moment.is_final, usual)
     asked = [rule for rule in rules if rule.name in episodes or rule.concerns(state)]
     docket.settle(moment, {rule: finding for rule in asked if (finding := rule.check(history))})

@@ -114,10 +114,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_error(400)
             return
         with container.changed:
-            lines, stream = (
-                container.previous if query.get("previous") == "true" else container.lines,
-                container.streams,
-            )
+            lines = container.previous if query.get("previous") == "true" else container.lines
+            stream = container.streams
         if lines is None:
             self.send_error(400)
             return

@@ -74,11 +74,8 @@ def join_namesakes(changed: Sequence[Case], within: float) -> None:
         for earlier, later in pairwise(same.filter(recent, rule=changed[0].rule).order_by("opened_at", "id")):
             if later.opened_at - (earlier.resolved_at or later.opened_at) <= within:
                 later.delete()
-                later.pk, later.opened_at, later.acknowledged_at = (
-                    earlier.pk,
-                    earlier.opened_at,
-                    earlier.acknowledged_at,
-                )
+                later.pk, later.opened_at = earlier.pk, earlier.opened_at
+                later.acknowledged_at = earlier.acknowledged_at
                 later.save()
 
 

@@ -117,21 +117,18 @@ def kind_for(cluster: Cluster, place: Place, writes: Iterable[Write], *, may_add
 class Trail:
     """The writes to some names, oldest first."""
 
-    def __init__(self, cluster: Cluster, names: Collection[str], namespaces: Collection[str] | None = None) -> None:
+    def __init__(self, cluster: Cluster, names: Collection[str], namespaces: Collection[str] = ()) -> None:
         self.writes: dict[Place, list[Write]] = defaultdict(list)
         self._cluster = cluster
         self._ids: dict[int, int] = {}
         self._collections: dict[Place, list[Write]] = {}
-        where, given = "", list(namespaces or ())
-        if 0 < len(given) < 90:  # a name like `default` is in every namespace
-            where = f" AND namespace IN ({', '.join(['%s'] * len(given))})"
+        given = list(namespaces) if len(namespaces) < 90 else []  # a name like `default` is in every namespace
+        where = f" AND namespace IN ({', '.join(['%s'] * len(given))})" if given else ""
         sql = (
             "SELECT id, api_group, plural, namespace, name, data FROM limbo_auditwrite"
             f' WHERE cluster_id + 0 = %s{where} AND name IN ({{}}) ORDER BY at, "key"'
         )
-        for row_id, *place, data in select(
-            sql, list(names) if cluster.audited_until else [], cluster.id, *given * bool(where)
-        ):
+        for row_id, *place, data in select(sql, list(names) if cluster.audited_until else [], cluster.id, *given):
             self.writes[Place(*place)].append(item := _decode(data))
             self._ids[id(item)] = row_id
 

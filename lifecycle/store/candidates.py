@@ -22,8 +22,8 @@ class Candidates:
         queries += [resources.filter(name__in=some) for some in chunks(names)]
         rows = {row.id: row for query in queries for row in query}
         kinds = models.Kind.objects.filter(cluster=cluster).in_bulk({row.kind_id for row in rows.values()})
+        is_imported = cluster.captured_until is not None
         for row in rows.values():
-            is_imported = cluster.captured_until is not None
             if row.kind_id in kinds and (row.uid is not None or (is_imported and row.state.audited)):
                 candidate = _candidate(row, kinds[row.kind_id].described, not is_imported or row.uid is None)
                 self._by_name[row.name].append(candidate)

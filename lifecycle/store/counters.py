@@ -2,7 +2,6 @@
 
 import json
 from bisect import bisect_left
-from collections import Counter as Tally
 from collections import defaultdict
 
 from lifecycle.domain.habits import WHOLE
@@ -38,7 +37,7 @@ def count_holds() -> None:
         named = defaultdict(set)
         for cluster, finalizer, _ in read(HOLDS):
             named[cluster].add(finalizer)
-        amounts: dict[Labels, float] = Tally()  # type: ignore[assignment]
+        amounts: dict[Labels, float] = defaultdict(float)
         for _, cluster, captured_until, finalizer, seconds in holds:
             if captured_until is None:
                 has_room = finalizer == WHOLE or finalizer in named[cluster] or len(named[cluster]) < MOST_FINALIZERS

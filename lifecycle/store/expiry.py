@@ -45,20 +45,13 @@ class Expiry:
         before, watched = self._before, Q(cluster__captured_until=None)
         of_its_kind = {f"kind__{name}": OuterRef(name) for name in ("cluster", "group", "plural")}
         alike = Resource.objects.filter(namespace=OuterRef("namespace"), **of_its_kind)
-        named, swept = (
-            alike.filter(name=OuterRef("name")),
-            alike.filter(deletion_requested_at__lt=OuterRef("at") + 3600),
-        )
+        named = alike.filter(name=OuterRef("name"))
+        swept = alike.filter(deletion_requested_at__lt=OuterRef("at") + 3600)
         is_orphan = (~Q(name="") & ~Exists(named)) | (Q(name="") & ~Exists(swept))
-        return sum(
-            map(
-                _some,
-                [
-                    models.Event.objects.filter(watched, last_at__lt=min(before, time.time() - _EVENT_LIFE)),
-                    models.Report.objects.filter(watched, at__lt=before, due_at=None, resource=None),
-                    AuditWrite.objects.filter(watched, is_orphan, at__lt=before, due_at=None),
-                ],
-            )
+        return _some_of_each(
+            models.Event.objects.filter(watched, last_at__lt=min(before, time.time() - _EVENT_LIFE)),
+            models.Report.objects.filter(watched, at__lt=before, due_at=None, resource=None),
+            AuditWrite.objects.filter(watched, is_orphan, at__lt=before, due_at=None),
         )
 
     def alerts(self) -> int:
@@ -68,15 +61,10 @@ class Expiry:
         newer = Delivery.objects.filter(key=OuterRef("key"), alert=OuterRef("alert"), id__gt=OuterRef("id"))
         repeated = Q(Exists(newer.filter(state=Delivery.State.SENT)), purpose=Delivery.Purpose.REMINDER)
         summing = Alert.objects.filter(summed_up_in=OuterRef("id"), resolved_at=None)
-        return sum(
-            map(
-                _some,
-                [
-                    ended.filter(Q(alert=None) | Q(alert__resolved_at__isnull=False) | repeated),
-                    Alert.objects.filter(~Exists(summing), resolved_at__lt=before, deliveries=None),
-                    models.Silence.objects.filter(ends_at__lt=before),
-                ],
-            )
+        return _some_of_each(
+            ended.filter(Q(alert=None) | Q(alert__resolved_at__isnull=False) | repeated),
+            Alert.objects.filter(~Exists(summing), resolved_at__lt=before, deliveries=None),
+            models.Silence.objects.filter(ends_at__lt=before),
         )
 
     def incidents(self) -> int:
@@ -139,6 +127,10 @@ def _needed_anomalies(since: float | None = None) -> QuerySet[Anomaly]:
     # Or an audit log that is sent again would raise it, and wake somebody, a second time.
     recent |= Q(rule__in=_ENDED_BY_PEOPLE, opened_at__gt=time.time() - LIFETIME)
     return Anomaly.objects.filter(Q(resolved_at=None) | Q(is_news=True) | Exists(in_an_alert) | recent)
+
+
+def _some_of_each(*tables: QuerySet[Any]) -> int:
+    return sum(map(_some, tables))
 
 
 def _some(rows: QuerySet[Any], first: Callable[[list[Any]], None] = lambda keys: None) -> int:

@@ -1,3 +1,5 @@
+"""Reads the entries of timelines."""
+
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
