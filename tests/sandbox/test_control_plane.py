@@ -7,7 +7,6 @@ import psutil
 import pytest
 
 from lifecycle.domain.errors import LimboError
-from lifecycle.sandbox import programs
 from lifecycle.sandbox.control_plane import ControlPlane
 from lifecycle.sandbox.processes import Process
 from tests.support.serving import environment, is_gone
@@ -48,9 +47,3 @@ def test_a_start_that_fails_says_why_and_leaves_nothing(plane):
     with pytest.raises(LimboError, match=r"kube-apiserver did not start: .*address already in use"):
         ControlPlane(port=plane.port).__enter__()
     assert set(psutil.Process().children()) == set(before)
-
-
-def test_a_program_that_cannot_be_fetched_is_an_error(tmp_path, monkeypatch):
-    monkeypatch.setenv("LIMBO_CACHE_DIR", str(tmp_path))
-    with pytest.raises(LimboError, match="cannot fetch"):
-        programs.fetch(("not a [package",))

@@ -56,3 +56,9 @@ def test_a_new_number_of_shards_fences_the_old_ones():
     leases.prepare([Target("prod", shards=3)], "me")
     assert not can_write(theirs)
     assert len(leases.vacant(TARGETS)) == 3
+
+
+def test_a_worker_with_another_number_of_shards_takes_none():
+    leases.prepare([Target("prod", shards=3)], "new")
+    assert leases.take("prod", 0, "old", of=1) is None
+    assert leases.take("prod", 0, "new", of=3)

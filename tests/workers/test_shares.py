@@ -57,9 +57,3 @@ def test_a_busy_worker_passes_a_shard_on_but_not_for_ever():
         True,
         True,
     ]
-
-
-def test_a_worker_with_another_number_of_shards_takes_none():
-    leases.prepare([Target("prod", shards=3)], "new")
-    assert leases.take("prod", 0, "old", of=1) is None
-    assert leases.take("prod", 0, "new", of=3)
