@@ -10,7 +10,6 @@ from msgspec.structs import replace
 
 from lifecycle.analysis.judging import judge
 from lifecycle.analysis.recording import recorder_for
-from lifecycle.store.coverage import with_known_until
 from lifecycle.domain import reports as told
 from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.logs.stamps import dated
@@ -18,6 +17,7 @@ from lifecycle.domain.matching import Miss, fits_kind, match
 from lifecycle.domain.rules.base import Rule
 from lifecycle.store import coverage, histories, reports, rows
 from lifecycle.store.candidates import Candidates
+from lifecycle.store.coverage import with_known_until
 from lifecycle.store.models import Cluster, Report, Resource
 from lifecycle.store.rows import Tracked
 from lifecycle.store.transactions import announce, writing

@@ -11,7 +11,6 @@ from django.db.models.functions import Concat
 from lifecycle.analysis.joining import Joint, stand_ins
 from lifecycle.analysis.judging import judge
 from lifecycle.analysis.recording import recorder_for
-from lifecycle.store.coverage import with_known_until
 from lifecycle.domain.audit import fitting
 from lifecycle.domain.audit.lives import Life
 from lifecycle.domain.audit.sparing import needless
@@ -19,6 +18,7 @@ from lifecycle.domain.audit.writes import DELETES, Place
 from lifecycle.domain.rules.base import LIFETIME, Rule
 from lifecycle.domain.rules.finalizer_forced import WITHDRAWN, FinalizerForced
 from lifecycle.store import audit, histories, rows
+from lifecycle.store.coverage import with_known_until
 from lifecycle.store.models import Anomaly, Cluster, Entry, Kind, Report, Resource
 from lifecycle.store.recorder import Moment
 from lifecycle.store.rows import Tracked
