@@ -39,6 +39,13 @@ class _Loader(yaml.SafeLoader):
                     waiting += [value for _, value in pairs]
         return super().construct_document(node)
 
+    def construct_object(self, node: yaml.Node, deep: bool = False) -> Any:
+        try:
+            return super().construct_object(node, deep)
+        except (ValueError, LookupError, AttributeError):  # PyYAML lets these through, and some quote the value
+            problem = f"a value is not a valid {node.tag.rpartition(':')[2]}; quote it if it is text"
+            raise yaml.MarkedYAMLError(problem=problem, problem_mark=node.start_mark) from None
+
 
 class _StrictLoader(_Loader):
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
@@ -70,7 +77,7 @@ def read_yaml(path: Path, role: str, *, strict: bool) -> dict[str, Any]:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise LimboError(f"{role} {path}{line} is not valid YAML: {error.problem}") from error
-    except (yaml.YAMLError, ValueError) as error:
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise LimboError(f"{role} {path} is not valid YAML: {str(error).splitlines()[0]}") from error
     if strict and len(documents) > 1:
         raise LimboError(f"{role} {path} holds {len(documents)} YAML documents; it must hold one")

@@ -64,6 +64,8 @@ def test_an_untidy_file_is_read_as_it_was_meant(write, content):
         ("just words", "must be a YAML mapping"),
         ("users:\n- token: hunter2: x\n", "line 2 is not valid YAML"),
         (b"\x00\x01\x02", "not valid YAML"),
+        *((f"a: b\nc: !!{tag} hunter2", f"line 2 .* not a valid {tag}") for tag in ("int", "bool", "timestamp")),
+        (r'a: "\UFFFFFFFF"', "not valid YAML"),
         ("contexts: 5", "`contexts` must be a list"),
         (CONFIG.format(name="dev").replace("current-context: dev", ""), "use --context with one of: dev"),
         (

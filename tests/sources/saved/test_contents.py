@@ -178,6 +178,7 @@ LAUGHS = "kind: List\nk0: &k0 [x, x]\n" + "".join(f"k{n + 1}: &k{n + 1} [*k{n}, 
         pytest.param(gzip.compress(b"\n" * 2**26), "more than 250 times its size", id="gzip bomb"),
         pytest.param(zipped({"a": b"\n" * 2**26}), "more than 250 times its size", id="zip bomb"),
         pytest.param(gzip.compress(LOG.encode())[:-20], "damaged or cut short", id="cut archive"),
+        pytest.param(zipped({"é": LOG}).replace("é".encode(), b"\xe9x"), "damaged or cut short", id="a bad name"),
         pytest.param(b"\x28\xb5\x2f\xfd....", "packed with zstd", id="zstd"),
     ],
 )
