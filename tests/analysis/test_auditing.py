@@ -391,10 +391,11 @@ def test_whoever_cuts_a_grace_period_short_is_named_too():
 
 
 def test_a_late_event_may_renumber_a_forcing_that_has_been_alerted(alerter):
-    told = Audited(now=START - 900).held().deleted().released(**BOB)
-    *early, deletion, forcing = told.log
-    worker = Worker().audit(*early[1:], deletion, forcing)
+    second = "example.test/second"
+    told = Audited(now=START - 900).held().held(second).deleted().released(**BOB).released(second, **BOB)
+    *early, late = told.log
+    worker = Worker().audit(*early)
     before = Anomaly.objects.get().episode
     assert alerter.after() == ["firing"]
-    worker.audit(*early)
+    worker.audit(late)
     assert (Anomaly.objects.get().episode != before, alerter.after()) == (True, ["firing"])
