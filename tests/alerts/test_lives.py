@@ -1,4 +1,4 @@
-from lifecycle.alerts import lives
+from lifecycle.alerts import lives, routing
 from lifecycle.domain.observations import Batch
 from lifecycle.store import anomalies
 from tests.support.clusters import held
@@ -40,13 +40,14 @@ def test_past_the_rate_limit_the_rest_is_summed_up_and_that_resolves_too(alerter
     assert alerter.after() == ["firing"] * 4 + ["resolved"] * 4
 
 
-def test_a_first_start_with_500_old_stuck_objects_sends_a_few_messages(alerter):
+def test_a_first_start_with_batches_of_old_stuck_objects_sends_a_few_messages(alerter, monkeypatch):
+    monkeypatch.setattr(routing, "BATCH", 20)
     alerter.record()
-    seen = [item for told in apart(500) for item in told.observations[-1:]]
+    seen = [item for told in apart(40) for item in told.observations[-1:]]
     alerter.worker.commit(Batch(seen))
     alerter.worker.sweep(alerter.now)
     alerter.started_late().after()
-    assert (alerter.after(2), sum(data["count"] for data in alerter.data())) == (["firing"] * 4, 500)
+    assert (alerter.after(2), sum(data["count"] for data in alerter.data())) == (["firing"] * 4, 40)
     assert len(alerter.data()[-1]["anomalies"]) == 20
 
     alerter.worker.watch(held("new", now=alerter.now)).sweep(alerter.now + 400)

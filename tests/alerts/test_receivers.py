@@ -18,13 +18,14 @@ KEY = "k" * 32
 
 
 @pytest.fixture(params=["from a cluster", "in every field"])
-def sent(request, sink, alerter):
+def sent(request, sink, alerter, monkeypatch):
     """What a receiver of that type is sent, firing and then resolved."""
 
     def through_the_store(type):
         receiver = {"name": "it", "type": type, "url": sink.url} | ({"routing_key": KEY} if type == "pagerduty" else {})
         told = failing(f"cannot delete: {HOSTILE}")
         sink.types = list
+        monkeypatch.setattr(RECEIVERS[type], "pause", 0)
         alerter.configure({"receiver": "it", "match": {"rule": "stuck_deletion"}}, receivers=[receiver]).record(
             told
         ).after()
