@@ -1,6 +1,6 @@
 FROM python:3.12-slim AS build
 WORKDIR /source
-COPY pyproject.toml constraints.txt README.md ./
+COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY lifecycle lifecycle
 COPY dashboard dashboard
 RUN python -m venv /opt/limbo && /opt/limbo/bin/pip install --no-cache-dir --constraint constraints.txt .

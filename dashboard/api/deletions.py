@@ -49,6 +49,10 @@ class FinalizerQuery(profiling.FinalizerFilter, Paged):
     pass
 
 
+def _a_file(*forms: str) -> dict[str, object]:
+    return {"responses": {200: {"content": {_TYPES[form]: {} for form in forms}}}}
+
+
 @router.get("/deletions", response={200: Page[shapes.Deletion], 400: Problem})
 def list_deletions(request: HttpRequest, query: Query[DeletionQuery]) -> HttpResponse:
     rows = deletions.newest(deletions.matching(query), query.limit + 1, query.after)
@@ -63,7 +67,7 @@ def periods(request: HttpRequest, query: Query[PeriodQuery]) -> HttpResponse:
     return page(request, query, by_position(found, query), shapes.Period.of)
 
 
-@router.get("/deletions/export", response={200: str, 400: Problem})
+@router.get("/deletions/export", response={200: None, 400: Problem}, openapi_extra=_a_file("csv", "jsonl"))
 def export(request: HttpRequest, query: Query[ExportQuery]) -> StreamingHttpResponse:
     """All that match, after a record for each gap in their period. The file's name has the period."""
     refuse_unknown(request, query)
@@ -83,7 +87,7 @@ def waterfall(request: HttpRequest, id: str) -> HttpResponse:
     return reply(shapes.Waterfall.of(reading.waterfall_of(deleted(id), MOST_STEPS)))
 
 
-@router.get("/deletions/{id}/report", response={200: str, 400: Problem, 404: Problem})
+@router.get("/deletions/{id}/report", response={200: None, 404: Problem}, openapi_extra=_a_file("html", "markdown"))
 def report(request: HttpRequest, id: str, query: Query[ReportQuery]) -> HttpResponse:
     """The same as a file to hand on."""
     refuse_unknown(request, query)

@@ -4,13 +4,15 @@ from collections.abc import Callable
 from typing import Any, Literal, TypeVar
 
 from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
-from ninja import NinjaAPI, Query
+from ninja import Query
 from ninja.errors import ValidationError
 from pydantic import BaseModel, Field
 
 from dashboard import paging
 from dashboard.api import alerts, audit, deletions
+from dashboard.api.document import Documented
 from dashboard.api.replies import Paged, WholeList, by_position, page, refuse_unknown, reply
+from dashboard.problems import sentences
 from lifecycle import __version__
 from lifecycle.analysis import diagnosing
 from lifecycle.analysis import incidents as grouping
@@ -23,7 +25,7 @@ from lifecycle.store import coverage, histories, log_streams, models, reports, s
 
 T = TypeVar("T")
 
-api = NinjaAPI(title="Limbo", version=__version__, urls_namespace="api", docs_url=None)
+api = Documented(title="Limbo", version=__version__, urls_namespace="api", docs_url=None)
 for _module in (alerts, audit, deletions):
     api.add_router("", _module.router)
 
@@ -156,14 +158,7 @@ def no_such_route(request: HttpRequest) -> HttpResponse:
 
 @api.exception_handler(ValidationError)
 def _name_the_filter(request: HttpRequest, error: ValidationError) -> HttpResponse:
-    return JsonResponse(
-        {
-            "detail": "; ".join(
-                f"{item['loc'][-1]}: {item['msg'].removeprefix('Value error, ')}" for item in error.errors
-            )
-        },
-        status=400,
-    )
+    return JsonResponse({"detail": "; ".join(sentences(error.errors))}, status=400)
 
 
 @api.exception_handler(Http404)

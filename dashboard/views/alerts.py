@@ -5,6 +5,7 @@ from pydantic import ValidationError
 
 from dashboard import paging
 from dashboard.access.callers import signed
+from dashboard.problems import sentences
 from dashboard.views.filters import read_position
 from lifecycle.alerts import outbox, silences
 from lifecycle.domain.routes import PATTERN_FIELDS, UNREACHABLE
@@ -38,10 +39,7 @@ def new_silence(request: HttpRequest) -> HttpResponse:
         try:
             silence = alerts.NewSilence.model_validate(signed(_silence_in(given), request))
         except ValidationError as error:
-            problems = [
-                f"{''.join(f'{place}: ' for place in item['loc'][-1:])}{item['msg'].removeprefix('Value error, ')}"
-                for item in error.errors()
-            ]
+            problems = sentences(error.errors())
         else:
             silences.create(silence.match.match(), silence.end, silence.author, silence.reason)
             return redirect("alerts")

@@ -5,6 +5,7 @@ from typing import TypeVar
 from django.http import HttpRequest
 from pydantic import BaseModel, ValidationError
 
+from dashboard.problems import by_field
 from lifecycle.store.search import row_id
 
 F = TypeVar("F", bound=BaseModel)
@@ -16,9 +17,9 @@ def read_filter(request: HttpRequest, shape: type[F]) -> tuple[F, list[str]]:
     try:
         return shape.model_validate(given), []
     except ValidationError as error:
-        wrong = {str(item["loc"][0]): item["msg"] for item in error.errors()}
+        wrong = dict(by_field(error.errors()))
     rest = {name: value for name, value in given.items() if name not in wrong}
-    return shape.model_validate(rest), [f"The filter “{name}” was ignored. {reason}." for name, reason in wrong.items()]
+    return shape.model_validate(rest), [f"The filter “{name}” was ignored: {reason}." for name, reason in wrong.items()]
 
 
 def read_position(request: HttpRequest, name: str = "after") -> int | None:

@@ -83,6 +83,10 @@ def test_odd_ranges_and_positions_do_not_break_a_page(client):
     assert client.get("/resources/none").status_code == 404
 
 
+def test_a_filter_that_cannot_be_read_is_named_in_plain_words(client):
+    assert "“since” was ignored: &#x27;soon&#x27; is not a time" in text(client, "/deletions?since=soon")
+
+
 def test_an_unseen_deletion_claims_no_duration(client):
     told = story().hold().delete()
     Worker().watch(told).relist(START + 900)

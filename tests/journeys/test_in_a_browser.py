@@ -3,17 +3,10 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.browsing import open_live
 from tests.support.story import CLEANUP
 
 MARKUP = '<img src=x onerror="window.attacked=true"><script>window.attacked=true</script><b>bold</b>'
-
-expect.set_options(timeout=30_000)
-
-
-def open_live(page, url):
-    page.goto(url)
-    expect(page.get_by_role("status")).to_have_text("Live")
-    page.evaluate("window.neverReloaded = true")
 
 
 @pytest.fixture

@@ -1,8 +1,50 @@
 import os
 import shutil
+import subprocess
+from functools import cache
+
+import filelock
+from playwright.sync_api import expect
+
+from lifecycle.sandbox import programs
+
+AXE = "axe-core@4.14.1"
+
+expect.set_options(timeout=30_000)
 
 
 def launch(playwright):
     names = [os.environ.get("LIMBO_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
     installed = next(filter(None, map(shutil.which, names)), None)  # else the one that Playwright fetched
     return playwright.chromium.launch(executable_path=installed)
+
+
+def open_live(page, url):
+    page.goto(url)
+    expect(page.get_by_role("status")).to_have_text("Live")
+    page.evaluate("window.neverReloaded = true")
+
+
+def barriers(page):
+    """What axe-core finds serious or critical. It is evaluated, as the page's policy would refuse a script."""
+    page.evaluate(_axe())
+    found = page.evaluate("axe.run({preload: false, resultTypes: ['violations']}).then(done => done.violations)")
+    return [
+        f"{page.url}: {rule['id']} at {node['target']}: {node['failureSummary']}"
+        for rule in found
+        for node in rule["nodes"][:3]
+        if rule["impact"] in ("serious", "critical")
+    ]
+
+
+@cache
+def _axe():
+    folder = programs.cache_folder() / AXE
+    script = folder / "node_modules" / "axe-core" / "axe.min.js"
+    folder.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(f"{folder}.lock"):
+        if not script.exists():
+            path = os.environ["PATH"] + ("" if shutil.which("npm") else f":{programs.fetch(('nodejs=22',))}")
+            command = ["npm", "install", "--no-audit", "--no-fund", "--ignore-scripts", "--prefix", folder, AXE]
+            subprocess.run(command, check=True, env=os.environ | {"PATH": path}, timeout=300)
+    return script.read_text()

@@ -1,0 +1,33 @@
+"""Schemathesis asks a real server for all that its OpenAPI document allows, and for what it does not."""
+
+import json
+import sys
+from pathlib import Path
+
+from django.db import connection
+
+from tests.support import showcase
+from tests.support.serving import run
+
+SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
+CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
+PHASES = {"postgresql": "coverage", "sqlite": "fuzzing"}  # boundary values go to the stricter database
+
+
+def test_the_api_matches_its_document_and_never_fails(store, serve, tmp_path):
+    ids = showcase.record()
+    limbo = showcase.served(serve, tmp_path)
+    # Made-up ids would only ever find a 404.
+    known = {"ids": [*map(str, ids.values()), "1"], "names": ["prod", "ops"]}
+    (tmp_path / "schemathesis.toml").write_text(
+        "".join(f"[dictionaries.{name}]\nvalues = {json.dumps(values)}\n" for name, values in known.items())
+        + '[parameters]\n"path.id" = {dictionary = "ids", probability = 0.8}\n'
+        + '"path.name" = {dictionary = "names", probability = 0.8}\n'
+    )
+    result = run(
+        *("--config-file", tmp_path / "schemathesis.toml", "run", f"{limbo.url}/api/v1/openapi.json"),
+        *("--checks", CHECKS, "--phases", PHASES[connection.vendor], "--max-examples", 15, "--seed", 1),
+        *("--generation-database", "none", "--no-color"),
+        program=SCHEMATHESIS,
+    )
+    assert result.returncode == 0, result.stdout

@@ -1,0 +1,71 @@
+"""A store with something for every page and route, the longest names and messages among it."""
+
+import time
+
+from django.db import connection
+
+from lifecycle.alerts import outbox, silences
+from lifecycle.alerts.messages import Message
+from lifecycle.domain.observations import Batch, FeedState, Health
+from lifecycle.domain.routes import Match
+from lifecycle.project.alert_config import AlertsConfig
+from lifecycle.store.models import Delivery, Lease
+from tests.support.audited import BOB, SWEEPER, Audited
+from tests.support.clusters import SECRET, Recorded, deployment, failing
+from tests.support.recording import resource_of
+from tests.support.story import CLEANUP, NAMESPACE, NODE, story
+
+YEAR = 365 * 86400
+RECEIVERS = {"receivers": [{"name": "ops", "type": "webhook", "url": "http://127.0.0.1:9/"}]}
+_LONG = "a-name-as-long-as-kubernetes-allows-" * 7
+_HUGE = "failed to delete: " + "arn:aws:iam::123456789012:role/" * 60 + " is still in use " * 2000
+
+
+def record():
+    """Into the store that Django points at. Returns the ids of its resources, by their part in it."""
+    now = time.time()
+    began = now - 3600
+    parts = {
+        "live": story(name="cache", now=began).hold().ready(False, "Creating").wait(40).ready(True, "Available"),
+        "stuck": failing('Secret "db-login" not found', "orders-db", now=began).ready(True, "Bound"),
+        "long": story(name=_LONG, namespace=_LONG[:62], now=began).hold(f"{'sub.' * 40}test/{_LONG[:62]}"),
+        "old": Audited(name="veteran", now=began - YEAR).held().ready(True, "Available").wait(YEAR).deleted(),
+        "gone": Audited(NAMESPACE, "payments", now=began).held("kubernetes").wait(60).deleted(),
+    }
+    parts["long"].condition(_LONG, False, "R" * 300, _HUGE).delete().wait(400).logs(_HUGE, times=9, every=20)
+    parts["old"].wait(0.04).ready(False, "Deleting").wait(0.24).released()
+    inside = [
+        Audited(name=name, namespace="payments", now=began).held().wait(65).deleted(**SWEEPER).wait(seconds)
+        for name, seconds in {"ledger": 95, "receipts": 2, "refunds": 11}.items()
+    ]
+    inside = [told.released(CLEANUP, **({} if place else BOB)) for place, told in enumerate(inside)]
+    parts["gone"].wait(105).released("kubernetes", **SWEEPER)
+    needed = story(SECRET, "db-login", now=began - 10).wait(6).gone()
+    worker = Recorded(deployment(), needed, *parts.values(), *inside, now=now).worker
+    worker.commit(Batch(health=Health(FeedState.FORBIDDEN, 'User "limbo" cannot list nodes')), kind=NODE)
+    worker.audit(*(event for told in (parts["old"], parts["gone"], *inside) for event in told.log)).diagnose()
+
+    outbox.prepare(AlertsConfig.model_validate(RECEIVERS).alerting())
+    silences.create(Match(name=(_LONG,)), now + 7200, "ada", "The cloud's ticket is open")
+    for summary in ("Widget shop/orders-db is stuck", _HUGE[:2000]):
+        outbox.put("ops", Message(summary[:6], True, began, "critical", summary, "Restore the Secret."), "firing")
+    attempts = [{"at": began, "status": 403, "error": "HTTP 403"}]
+    Delivery.objects.filter(key="failed").update(state="failed", tries=1, error="HTTP 403", attempts=attempts)
+    Lease.objects.update(expires_at=now + 86400)
+    return {part: resource_of(told).id for part, told in parts.items()}
+
+
+def served(serve, folder):
+    """A `limbo serve --offline` on the store that Django points at."""
+    if connection.vendor == "postgresql":
+        url = "postgresql://{USER}:{PASSWORD}@{HOST}:{PORT}/{NAME}".format_map(connection.settings_dict)
+        return serve("--offline", LIMBO_DATABASE_URL=url)
+    connection.cursor().execute("VACUUM INTO %s", [str(folder / "limbo.sqlite3")])
+    return serve("--offline", "--data-dir", folder)
+
+
+def pages(ids):
+    """The address of every page."""
+    lists = ["", "anomalies", "resources", "deletions", "finalizers", "alerts", "alerts/silences/new", "coverage"]
+    details = [f"resources/{id}" for id in ids.values()] + [f"deletions/{ids[part]}" for part in ("gone", "long")]
+    return [f"/{page}" for page in (*lists, *details, f"resources/{ids['live']}/preflight")]
