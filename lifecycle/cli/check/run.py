@@ -7,10 +7,10 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from lifecycle.cli import check_junit, check_report
-from lifecycle.cli.check_cluster import venue_for
-from lifecycle.cli.check_outcome import Outcome
-from lifecycle.cli.check_terms import Terms
+from lifecycle.cli.check import junit, report
+from lifecycle.cli.check.cluster import venue_for
+from lifecycle.cli.check.outcome import Outcome
+from lifecycle.cli.check.terms import Terms
 from lifecycle.domain.errors import LimboError
 from lifecycle.project import planning
 from lifecycle.project.config import load_config
@@ -23,16 +23,16 @@ def run(terms: Terms) -> int:
     if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # a closed terminal does not reach COMMAND's own session
         signal.signal(signal.SIGHUP, signal.default_int_handler)
     if terms.junit:  # shows that it can be written, and leaves no earlier pass in it should Limbo be killed
-        check_junit.write_error(terms.junit, "the check did not finish")
+        junit.write_error(terms.junit, "the check did not finish")
     try:
         outcome = _outcome(terms)
     except LimboError as error:
         if terms.junit:
-            check_junit.write_error(terms.junit, str(error))
+            junit.write_error(terms.junit, str(error))
         raise
     try:
         if terms.junit:
-            check_junit.write_outcome(terms.junit, outcome)
+            junit.write_outcome(terms.junit, outcome)
     finally:
         _print(outcome, terms.output)
     if outcome.result == "error":
@@ -42,7 +42,7 @@ def run(terms: Terms) -> int:
 
 def _print(outcome: Outcome, output: str) -> None:
     try:
-        (check_report.print_as_json if output == "json" else check_report.print_as_text)(outcome)
+        (report.print_as_json if output == "json" else report.print_as_text)(outcome)
     except BrokenPipeError:  # `| head` has had enough, which must not change the exit status
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
@@ -53,7 +53,7 @@ def _outcome(terms: Terms) -> Outcome:
     config = load_config(terms.config_file)
     # The sandbox first: once Django logs, each try to reach a starting API server would be a warning.
     with venue_for(terms, config, environment) as venue, _own_store(terms.data_dir) as folder:
-        from lifecycle.cli.check_recording import record
+        from lifecycle.cli.check.recording import record
 
         return record(terms, venue, planning.chosen_rules(config, terms.stuck_after), folder)
 

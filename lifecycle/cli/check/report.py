@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from lifecycle.cli import timeline_report
-from lifecycle.cli.check_outcome import Found, Outcome
+from lifecycle.cli.check.outcome import Found, Outcome
 from lifecycle.cli.printing import name_of, print_json, safe
 from lifecycle.domain.rules import RULES
 

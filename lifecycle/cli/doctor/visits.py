@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from lifecycle.cli import doctor_redis, doctor_store
-from lifecycle.cli.doctor_clusters import Examination
-from lifecycle.cli.doctor_settings import Settings
+from lifecycle.cli.doctor import broker, store
+from lifecycle.cli.doctor.clusters import Examination
+from lifecycle.cli.doctor.settings import Settings
 from lifecycle.domain import text
 from lifecycle.domain.checkups import Checkup, Outcome
 from lifecycle.domain.errors import LimboError
@@ -57,10 +57,10 @@ def examine(
     settings = Settings(config_file)
     targets, unresolved = settings.targets(kubeconfig, contexts, namespaces)
     folder = DataFolder(data_dir)
-    doctor_store.load_models()
+    store.load_models()
     visits = [
-        _Visit("store", partial(doctor_store.examine, settings, folder), _STORE_PATIENCE),
-        _Visit("Redis", partial(doctor_redis.examine, settings), _STORE_PATIENCE),
+        _Visit("store", partial(store.examine, settings, folder), _STORE_PATIENCE),
+        _Visit("Redis", partial(broker.examine, settings), _STORE_PATIENCE),
     ]
     # Each request has its own limit, and a thousand kinds that do answer may take their time.
     is_one_of_several = len(targets) + len(unresolved) > 1

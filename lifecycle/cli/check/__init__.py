@@ -63,7 +63,7 @@ def check(**given: Any) -> int:
     The cluster is recorded until COMMAND's deletions settle. Its output is passed through, and read as a controller's
     log. What was wrong beforehand is ignored.
     """
-    from lifecycle.cli.check_run import run
-    from lifecycle.cli.check_terms import Terms
+    from lifecycle.cli.check.run import run
+    from lifecycle.cli.check.terms import Terms
 
     return run(Terms(**given))

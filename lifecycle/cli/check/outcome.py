@@ -4,7 +4,7 @@ from typing import Literal
 
 import msgspec
 
-from lifecycle.cli.check_process import ending_in_words
+from lifecycle.cli.check.process import ending_in_words
 from lifecycle.cli.readers import Item
 from lifecycle.domain.text import counted, enumeration
 

@@ -4,7 +4,7 @@ from urllib.parse import unquote, urlsplit
 
 import redis
 
-from lifecycle.cli.doctor_settings import Settings
+from lifecycle.cli.doctor.settings import Settings
 from lifecycle.domain import text
 from lifecycle.domain.checkups import Checkup, Outcome
 from lifecycle.domain.masking import MASK

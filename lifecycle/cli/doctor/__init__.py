@@ -29,17 +29,17 @@ def doctor(
     role: bool,
 ) -> int:
     """Check the configuration, store, Redis and clusters, and say how to fix them. It changes nothing."""
-    from lifecycle.cli import doctor_report, doctor_round
+    from lifecycle.cli.doctor import report, visits
     from lifecycle.domain.checkups import Outcome
 
     if role:
         if output == "json":
             raise click.UsageError("--role prints YAML for kubectl, so it takes no -o json")
-        manifests = doctor_round.missing_role(config_file, kubeconfig, contexts, namespaces)
+        manifests = visits.missing_role(config_file, kubeconfig, contexts, namespaces)
         click.echo(
             manifests or "No role is needed: all that Limbo must read is allowed.\n", nl=False, err=not manifests
         )
         return 0
-    checkups = doctor_round.examine(config_file, kubeconfig, contexts, namespaces, data_dir)
-    (doctor_report.print_as_json if output == "json" else doctor_report.print_as_text)(checkups)
+    checkups = visits.examine(config_file, kubeconfig, contexts, namespaces, data_dir)
+    (report.print_as_json if output == "json" else report.print_as_text)(checkups)
     return int(any(checkup.status is Outcome.PROBLEM for checkup in checkups))

@@ -5,9 +5,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
-from lifecycle.cli.check_outcome import Outcome
-from lifecycle.cli.check_process import ending_in_words
-from lifecycle.cli.check_report import in_plain_words
+from lifecycle.cli.check.outcome import Outcome
+from lifecycle.cli.check.process import ending_in_words
+from lifecycle.cli.check.report import in_plain_words
 from lifecycle.cli.printing import name_of
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import one_line

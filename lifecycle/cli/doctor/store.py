@@ -10,7 +10,7 @@ from typing import Any
 import django
 from django.db import DatabaseError, connection, connections
 
-from lifecycle.cli.doctor_settings import Settings
+from lifecycle.cli.doctor.settings import Settings
 from lifecycle.domain import text
 from lifecycle.domain.checkups import Checkup, Outcome
 from lifecycle.domain.errors import LimboError

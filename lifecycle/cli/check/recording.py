@@ -15,11 +15,11 @@ from lifecycle.analysis.checking.baseline import Baseline
 from lifecycle.analysis.checking.blind_spots import blind_spots
 from lifecycle.analysis.checking.settling import Settling, Standing
 from lifecycle.analysis.checking.verdict import Verdict, verdict
-from lifecycle.cli.check_cluster import Venue
-from lifecycle.cli.check_logs import Logs
-from lifecycle.cli.check_outcome import Found, Outcome
-from lifecycle.cli.check_process import Command
-from lifecycle.cli.check_terms import Terms
+from lifecycle.cli.check.cluster import Venue
+from lifecycle.cli.check.logs import Logs
+from lifecycle.cli.check.outcome import Found, Outcome
+from lifecycle.cli.check.process import Command
+from lifecycle.cli.check.terms import Terms
 from lifecycle.cli.readers import StoreReader
 from lifecycle.domain import text
 from lifecycle.domain.control_plane import Parts

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import psycopg
 import pytest
 
-from lifecycle.cli.doctor_store import _disk
+from lifecycle.cli.doctor.store import _disk
 from lifecycle.sandbox.postgres import create_database
 from lifecycle.sandbox.processes import free_port
 from tests.support.doctoring import Visit

@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
-from lifecycle.cli.check_terms import Terms
+from lifecycle.cli.check.terms import Terms
 from lifecycle.domain import text
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.targets import Target
