@@ -3,13 +3,15 @@ import click
 from lifecycle.cli import options
 from lifecycle.domain.errors import LimboError
 
+EXAMPLES = "\b\nExample:\n  limbo alerts test ops --config limbo.yaml"
 
-@click.group()
+
+@click.group(epilog=EXAMPLES)
 def alerts() -> None:
     """Work with the receivers of the configuration file."""
 
 
-@alerts.command(epilog="\b\nExample:\n  limbo alerts test ops --config limbo.yaml")
+@alerts.command(epilog=EXAMPLES)
 @click.argument("name", metavar="RECEIVER")
 @options.config
 @click.option("--data-dir", hidden=True, expose_value=False, help="Taken so that the flags of `serve` can be reused.")

@@ -3,10 +3,13 @@ import socket
 import click
 
 
-@click.command()
+@click.command(epilog="\b\nExample:\n  limbo alive worker")
 @click.argument("role", type=click.Choice(["worker", "beat"]))
 def alive(role: str) -> int:
-    """A health check: exit with 0 if this host's worker or beat has reported lately."""
+    """Check the health of a worker or beat.
+
+    It exits with 0 if this host's worker or beat has reported lately.
+    """
     from lifecycle.project.team import join_team
 
     join_team()

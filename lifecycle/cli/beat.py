@@ -1,9 +1,10 @@
 import click
 
 from lifecycle.cli import options
+from lifecycle.project import interrupts
 
 
-@click.command()
+@click.command(epilog="\b\nExample:\n  LIMBO_REDIS_URL=redis://redis:6379/0 limbo beat")
 @options.config
 def beat(config_file: str | None) -> None:
     """Tell a team's workers when to act. A second one does no harm.
@@ -16,4 +17,5 @@ def beat(config_file: str | None) -> None:
     broker, name = broker_url(), join_team()
     from lifecycle.workers import team
 
-    team.keep_time(name, broker)
+    with interrupts.expected():
+        team.keep_time(name, broker)

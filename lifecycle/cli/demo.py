@@ -2,26 +2,34 @@ import socket
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 import click
 
 from lifecycle.cli import options
+from lifecycle.cli.progress import Progress
 from lifecycle.domain.addresses import is_loopback
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import one_line
+from lifecycle.project import interrupts
 
 if TYPE_CHECKING:
     from lifecycle.domain.rules.base import RuleSettings
     from lifecycle.project.data_folder import DataFolder
     from lifecycle.sandbox.control_plane import ControlPlane
 
+EXAMPLES = """\b
+Examples:
+  limbo demo
+  limbo demo --replay --port 8080
+"""
 _NAME = "demo"
+_ASKING = "In another terminal: limbo stuck --server {}"
 _HEAD_START = 50.0  # of the recording, so that something is stuck at once
 
 
-@click.command()
+@click.command(epilog=EXAMPLES)
 @click.option("--replay", is_flag=True, help="Play a recording of it, which needs no download and no Linux.")
 @options.host
 @options.port
@@ -30,11 +38,11 @@ def demo(replay: bool, host: str, port: int) -> None:
 
     It is a real one, fetched once from conda-forge. Nothing that happens on it is kept.
     """
-    from lifecycle.project import planning, server
+    from lifecycle.project import planning
     from lifecycle.project.config import Config
     from lifecycle.project.data_folder import DataFolder
     from lifecycle.project.environment import forget_shared_store
-    from lifecycle.sandbox.control_plane import ControlPlane
+    from lifecycle.project.web import listening
     from lifecycle.sandbox.scenarios.demo import STUCK_AFTER
 
     if not is_loopback(host):
@@ -44,10 +52,10 @@ def demo(replay: bool, host: str, port: int) -> None:
         )
     forget_shared_store()
     rules = planning.chosen_rules(Config(), STUCK_AFTER)
-    with suppress(KeyboardInterrupt), server.listening(host, port) as listener, ExitStack() as stack:
+    with interrupts.expected(), listening(host, port) as listener, ExitStack() as stack:
         plane = None
         try:
-            plane = None if replay else stack.enter_context(ControlPlane(_NAME))
+            plane = None if replay else start_sandbox(stack, _NAME)
         except LimboError as error:
             click.echo(one_line(f"Playing a recording instead, because {error}"), err=True)
         folder = DataFolder(stack.enter_context(tempfile.TemporaryDirectory(prefix="limbo-demo-")))
@@ -55,6 +63,17 @@ def demo(replay: bool, host: str, port: int) -> None:
             _live(plane, folder, listener, rules, stack)
         else:
             _recorded(folder, listener, rules, stack)
+
+
+def start_sandbox(stack: ExitStack, name: str) -> "ControlPlane":
+    from lifecycle.sandbox import programs
+    from lifecycle.sandbox.control_plane import ControlPlane
+
+    plane = ControlPlane(name)
+    with Progress("fetching the control plane") as progress:
+        programs.fetch(programs.CONTROL_PLANE)
+        progress.show("starting the control plane")
+        return stack.enter_context(plane)
 
 
 def _live(
@@ -85,6 +104,7 @@ def _live(
         _in_background(raise_curtain, stack)
         click.echo(f"Limbo is at {url} (watching the demo cluster; something will be stuck in half a minute)")
         click.echo(one_line(f"To join in: kubectl --kubeconfig {plane.kubeconfig} get databases -A"))
+        click.echo(_ASKING.format(url))
 
     server.serve(folder, listener, planning.chosen_targets(Config(), str(plane.kubeconfig)), rules, announce)
 
@@ -103,6 +123,7 @@ def _recorded(
         playback.catch_up()
         _in_background(playback.play, stack)
         click.echo(f"Limbo is at {url} (playing a recording of the demo cluster)")
+        click.echo(_ASKING.format(url))
 
     server.serve(folder, listener, [], rules, announce)
 

@@ -1,10 +1,15 @@
 import sys
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import click
 
-from lifecycle.cli import options
+from lifecycle.cli import options, streams
+from lifecycle.cli.progress import Progress
 from lifecycle.domain.errors import LimboError
+
+if TYPE_CHECKING:
+    from lifecycle.cli.readers import Reader
 
 EXAMPLES = """\b
 The period that the record spans, and its gaps, are told on standard error. Examples:
@@ -16,17 +21,17 @@ _LISTS, _REPORTS = ("csv", "jsonl"), ("markdown", "html")
 
 
 @click.command(epilog=EXAMPLES)
-@click.argument("named", metavar="[KIND[.GROUP]/NAME]", required=False)
+@options.named(required=False)
 @click.option("--format", "form", type=click.Choice([*_LISTS, *_REPORTS]), help="Default: csv, or markdown for one.")
 @click.option("--since", metavar="WHEN", help="Like 7d, 2026-03-04 or 2026-03-04T10:00:00Z. Default: all.")
-@click.option("--until", metavar="WHEN")
-@click.option("--actor", metavar="USER")
-@click.option("--kind", metavar="KIND")
-@click.option("--min-duration", metavar="DURATION")
+@click.option("--until", metavar="WHEN", help="Written as --since is. Default: now.")
+@click.option("--actor", metavar="USER", help="Only those that this user asked for, by the audit log.")
+@click.option("--kind", metavar="KIND", help="Only this kind, written as in kubectl.")
+@click.option("--min-duration", metavar="DURATION", help="Only those that took at least this long, like 5m.")
 @click.option("--forced", is_flag=True, help="Only those that lost a finalizer by force.")
 @click.option("--no-routine", is_flag=True, help="Leave out the Pods of rollouts and Jobs.")
-@options.namespace
-@click.option("--context", "--cluster", "context", metavar="NAME", help="A context, or a cluster's name.")
+@options.within(help="Only this namespace, and what was in it.")
+@options.context("--cluster", "context", help="A context, or a cluster's name.")
 @options.data_dir
 @options.server
 def export(
@@ -41,12 +46,12 @@ def export(
     **filters: str | None,
 ) -> None:
     """Write out recorded deletions, or the report of one with all that it took along."""
-    from lifecycle.cli import objects, readers
-    from lifecycle.cli.printing import safe
+    from lifecycle.cli import history, objects
+    from lifecycle.cli.printing import note, safe
 
     if form in _REPORTS and not named:
         raise LimboError(f"--format {form} is for one deletion; name it, as in `limbo export ns/shop`")
-    reader, contexts = readers.recorded_history(server, data_dir), (context,) if context else ()
+    reader, contexts = history.recorded_history(server, data_dir), (context,) if context else ()
     flags = {"forced": "true" if forced else None, "routine": "false" if no_routine else None}
     query = {name: value for name, value in (filters | flags).items() if value is not None}
     if named:
@@ -57,19 +62,35 @@ def export(
         query = {"root": id}
     else:
         query |= {"within": namespace} if namespace else {}
-        query |= {"cluster": readers.cluster_names(reader, contexts)[0]} if contexts else {}
+        query |= {"cluster": history.cluster_names(reader, contexts)[0]} if contexts else {}
     for period in reader.items("deletions/periods", **query):
         for said in (period["note"], *period["gaps"]):
             click.echo(safe(said), err=True)
+    for complaint in _unknown(reader, query):
+        note(complaint)
     _write(reader.stream("deletions/export", format=form or _LISTS[0], **query))
 
 
+def _unknown(reader: "Reader", query: dict[str, str]) -> list[str]:
+    """A mistyped filter must not pass for a period in which nothing was deleted."""
+    from lifecycle.cli import misses
+    from lifecycle.project.suggestions import did_you_mean
+
+    found = [misses.unknown_kind(reader, query["kind"])] if "kind" in query else []
+    found += [misses.unknown_namespace(reader, query["within"])] if "within" in query else []
+    if (actor := query.get("actor")) and not reader.newest("deletions", 1, actor=actor):
+        known = [item["actor"] or "" for item in reader.newest("deletions", 1000)]
+        found.append(f"no deletion is known to be by {actor!r}{did_you_mean(actor, known)}")
+    return list(filter(None, found))
+
+
 def _write(chunks: Iterable[bytes]) -> None:
-    output = sys.stdout.buffer
-    try:
-        output.writelines(chunks)
-        output.flush()
-    except BrokenPipeError:  # `| head` has had enough; click ends quietly
-        raise
-    except OSError as error:
-        raise LimboError(f"cannot write the export: {error.strerror}") from error
+    size = 0
+    with Progress() as progress:
+        for chunk in chunks:
+            progress.show("")  # a pager has the terminal for as long as it keeps us waiting
+            if not streams.write_out(chunk):
+                return
+            size += len(chunk)
+            if not sys.stdout.isatty():
+                progress.show(f"exporting: {size / 2**20:,.1f} MiB so far")

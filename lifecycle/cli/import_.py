@@ -17,7 +17,7 @@ Exits with 2 if something could not be read; the rest is still imported. Example
 
 
 @click.command("import", epilog=EXAMPLES)
-@click.argument("files", metavar="FILE...", nargs=-1, required=True)
+@click.argument("files", type=options.FILE, metavar="FILE...", nargs=-1, required=True)
 @options.cluster("Default: imported.")
 @options.saved_at
 @options.timezone
@@ -40,17 +40,19 @@ def import_(
     They may be in folders or archives, in any order, and reading one twice changes nothing. - is standard input.
     """
     from lifecycle.cli.progress import Progress
+    from lifecycle.cli.stores import note_if_mistyped, open_store
     from lifecycle.domain.rules import enabled_rules
     from lifecycle.project import planning
     from lifecycle.project.config import load_config
     from lifecycle.project.data_folder import DataFolder
-    from lifecycle.project.startup import open_store
 
     rules = enabled_rules(planning.chosen_rules(load_config(config_file), stuck_after))
     open_store(DataFolder(data_dir))
     from lifecycle.analysis.importing import Importer
     from lifecycle.cli.import_report import report
 
+    if cluster:
+        note_if_mistyped(cluster)
     with Progress() as progress:
         importer = Importer(cluster or "imported", rules, timezone, progress.show)
         for named in files:

@@ -1,6 +1,5 @@
 """What `limbo import` prints."""
 
-import json
 import shlex
 from collections.abc import Sequence
 
@@ -9,7 +8,7 @@ import msgspec
 from django.db.models import Count
 
 from lifecycle.analysis.importing import Importer
-from lifecycle.cli.printing import safe
+from lifecycle.cli.printing import print_json, safe
 from lifecycle.domain.state import Stage
 from lifecycle.domain.text import counted
 from lifecycle.domain.times import format_time
@@ -35,7 +34,7 @@ def report(importer: Importer, named: Sequence[str], data_dir: str | None, *, as
         click.echo(f"and {len(account.skipped) - _SHOWN:,} more, which -o json lists", err=True)
     if as_json:
         totals = {"cluster": cluster.name, "matched": matched, "unmatched": sum(misses.values())}
-        click.echo(json.dumps(totals | msgspec.to_builtins(account), indent=2))
+        print_json(totals | msgspec.to_builtins(account))
     elif account.files:
         _print_account(importer, matched, misses)
         _print_findings(importer, data_dir)

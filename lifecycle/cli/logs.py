@@ -1,11 +1,11 @@
-import os
-from contextlib import suppress
+from functools import partial
 
 import click
 
-from lifecycle.cli import options
+from lifecycle.cli import options, streams
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import counted, enumeration
+from lifecycle.project import interrupts
 
 EXAMPLES = """\b
 Run it beside `limbo serve`, on the same data folder. Examples:
@@ -15,7 +15,7 @@ Run it beside `limbo serve`, on the same data folder. Examples:
 
 
 @click.command(epilog=EXAMPLES)
-@click.argument("file", metavar="FILE")
+@click.argument("file", type=options.FILE, metavar="FILE")
 @options.cluster("Default: the one that is being watched.")
 @options.data_dir
 @options.config
@@ -24,11 +24,11 @@ def logs(file: str, cluster: str | None, data_dir: str | None, config_file: str 
 
     Its log is passed through unchanged. - is standard input; a file is followed until Ctrl-C.
     """
+    from lifecycle.cli.stores import note_if_mistyped, open_store
     from lifecycle.domain.rules import enabled_rules
     from lifecycle.project import planning
     from lifecycle.project.config import load_config
     from lifecycle.project.data_folder import DataFolder
-    from lifecycle.project.startup import open_store
     from lifecycle.sources.local_logs import follow
 
     config = load_config(config_file)
@@ -37,6 +37,8 @@ def logs(file: str, cluster: str | None, data_dir: str | None, config_file: str 
     from lifecycle.store.transactions import patiently
     from lifecycle.workers.local_log import LocalLog
 
+    if cluster:
+        note_if_mistyped(cluster)
     names = [cluster] if cluster else clusters.likeliest()
     if not names:  # `limbo serve` may be about to start
         try:
@@ -47,12 +49,6 @@ def logs(file: str, cluster: str | None, data_dir: str | None, config_file: str 
         raise LimboError(f"the log could be of {enumeration(names, 5)}; choose with --cluster")
     row, _ = patiently(lambda: captures.open_cluster(names[0]))
     log = LocalLog(row, enabled_rules(planning.chosen_rules(config, None)), can_repeat=file != "-")
-    with suppress(KeyboardInterrupt):
-        log.record(follow(file), _pass_on)
+    with interrupts.expected():
+        log.record(follow(file), partial(streams.pass_on, streams.STDOUT))
     click.echo(f"limbo: read {counted(log.errors, 'error')} about objects in {row.name}", err=True)
-
-
-def _pass_on(data: bytes) -> None:
-    with suppress(BrokenPipeError):  # `| head` has had enough, and the controller must not die of that
-        while data:
-            data = data[os.write(1, data) :]

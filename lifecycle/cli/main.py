@@ -1,17 +1,18 @@
 import atexit
 import gc
-import io
-import signal
 import sys
+import traceback
 
 import click
 
 from lifecycle import __version__
+from lifecycle.cli import streams
 from lifecycle.cli.alerts import alerts
 from lifecycle.cli.alive import alive
 from lifecycle.cli.backup import backup
 from lifecycle.cli.beat import beat
 from lifecycle.cli.check import check
+from lifecycle.cli.completion import VARIABLE, completion
 from lifecycle.cli.demo import demo
 from lifecycle.cli.doctor import doctor
 from lifecycle.cli.export import export
@@ -29,6 +30,16 @@ from lifecycle.cli.why import why
 from lifecycle.cli.worker import worker
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import one_line
+from lifecycle.project import interrupts
+
+EXAMPLES = """\b
+Examples:
+  limbo stuck                     what is stuck now, by root cause
+  limbo why ns/shop               what it waits for, and what to do
+  limbo preflight ns/shop         what deleting it would do
+  limbo serve                     record, and serve the dashboard
+  limbo demo                      try it with no cluster
+"""
 
 
 @click.group(
@@ -53,8 +64,10 @@ from lifecycle.domain.text import one_line
         web,
         token,
         user,
+        completion,
     ],
-    context_settings={"help_option_names": ["-h", "--help"]},
+    epilog=EXAMPLES,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 120},
 )
 @click.version_option(__version__, prog_name="limbo")
 def limbo() -> None:
@@ -62,19 +75,28 @@ def limbo() -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that what was started is stopped
+    interrupts.install()
+    streams.install()
     # By default, a sixth of a short command's time goes to searching what it has imported for garbage.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
-    if isinstance(sys.stdout, io.TextIOWrapper):  # a terminal that is not UTF-8 must still get its answer
-        sys.stdout.reconfigure(errors="replace")
     try:
-        sys.exit(limbo(standalone_mode=False))
-    except click.exceptions.NoArgsIsHelpError as error:
+        sys.exit(limbo(standalone_mode=False, complete_var=VARIABLE))
+    except (Exception, KeyboardInterrupt) as error:
+        sys.exit(_status_after(error))
+
+
+def _status_after(error: BaseException) -> int:
+    if (status := interrupts.status()) is not None:  # a library may have made any error of it
+        return status
+    if isinstance(error, click.Abort):  # Ctrl-D at a prompt
+        return interrupts.INTERRUPTED
+    if isinstance(error, click.exceptions.NoArgsIsHelpError):
         click.echo(error.format_message())
-    except (LimboError, click.ClickException) as error:
+        return 0
+    if isinstance(error, LimboError | click.ClickException):
         reason = error.format_message() if isinstance(error, click.ClickException) else error
         click.echo(f"limbo: {one_line(reason)}", err=True)
-        sys.exit(2)
-    except click.Abort:
-        sys.exit(130)
+    else:  # Python's own status would be 1, which says that something was found
+        traceback.print_exception(error)
+    return 2

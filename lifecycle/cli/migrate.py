@@ -2,8 +2,14 @@ import click
 
 from lifecycle.cli import options
 
+EXAMPLES = """\b
+Examples:
+  limbo migrate
+  LIMBO_DATABASE_URL=postgresql://limbo@db/limbo limbo migrate
+"""
 
-@click.command()
+
+@click.command(epilog=EXAMPLES)
 @options.data_dir
 @options.config
 def migrate(data_dir: str | None, config_file: str | None) -> None:
@@ -11,9 +17,9 @@ def migrate(data_dir: str | None, config_file: str | None) -> None:
 
     It is the database in LIMBO_DATABASE_URL, or else the one in the data folder.
     """
+    from lifecycle.cli.stores import open_store
     from lifecycle.project.config import load_config
     from lifecycle.project.data_folder import DataFolder
-    from lifecycle.project.startup import open_store
 
     load_config(config_file)  # a wrong one is better found now than by each worker
     open_store(DataFolder(data_dir))

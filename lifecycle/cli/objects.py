@@ -2,7 +2,9 @@
 
 from collections.abc import Mapping
 
-from lifecycle.cli.readers import Item, Reader, cluster_names
+from lifecycle.cli import misses
+from lifecycle.cli.history import cluster_names
+from lifecycle.cli.readers import Item, Reader
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.text import enumeration
 
@@ -35,17 +37,17 @@ def find_deleted(
 def _choose(
     reader: Reader, named: str, namesakes: list[Item], namespace: str | None, contexts: tuple[str, ...]
 ) -> Item:
-    kind = named.partition("/")[0]
     if contexts:
         clusters = cluster_names(reader, contexts)
+        others = sorted({item["cluster"] for item in namesakes} - {*clusters})
         namesakes = [item for item in namesakes if item["cluster"] in clusters]
+        if others and not namesakes and not _trouble(reader, parts_of(named)[0]):
+            raise LimboError(
+                f"no {named} is recorded in {enumeration(clusters)}; there is one in {enumeration(others)}"
+            )
     found = [item for item in namesakes if namespace is None or item["namespace"] in (namespace, "")]
     if not found:
-        elsewhere = sorted({item["namespace"] for item in namesakes})
-        hint = f"; there is one in {enumeration(elsewhere)}" if elsewhere else ""
-        if trouble := _trouble(reader, kind):
-            raise LimboError(f"cannot tell whether there is a {named}: {trouble}")
-        raise LimboError(f"no {named} {reader.absence}{f' in namespace {namespace}' if namespace else ''}{hint}")
+        raise _missing(reader, named, namespace, namesakes)
     found = [item for item in found if not item["archived"]] or found
     found = [item for item in found if not item["group"]] or found  # as in kubectl, the core group comes first
     for field, advice in (("cluster", "--context"), ("group", "KIND.GROUP/NAME"), ("namespace", "-n")):
@@ -55,6 +57,19 @@ def _choose(
     return max(found, key=lambda item: item["created_at"] or item["deletion_requested_at"] or "")
 
 
+def _missing(reader: Reader, named: str, namespace: str | None, namesakes: list[Item]) -> LimboError:
+    kind, name = parts_of(named)
+    if trouble := _trouble(reader, kind):
+        return LimboError(f"cannot tell whether there is a {named}: {trouble}")
+    if namesakes:
+        hint = f"; there is one in {enumeration(sorted({item['namespace'] for item in namesakes}))}"
+    elif unknown := misses.unknown_kind(reader, kind) or (namespace and misses.unknown_namespace(reader, namespace)):
+        hint = f": {unknown}"
+    else:
+        hint = misses.nearest_object(reader, kind, name, namespace)
+    return LimboError(f"no {named} {reader.absence}{f' in namespace {namespace}' if namespace else ''}{hint}")
+
+
 def _trouble(reader: Reader, word: str) -> str:
     """Why an object of that kind could be there without having been read."""
     word = word.lower().partition(".")[0]
@@ -62,7 +77,6 @@ def _trouble(reader: Reader, word: str) -> str:
         if cluster["watched"] and cluster["state"] in ("unreachable", "connecting"):
             return f"{cluster['name']}: {cluster['error'] or 'not connected yet'}"
         for kind in reader.items(f"clusters/{cluster['name']}/kinds") if cluster["watched"] else ():
-            names = kind["kind"].lower(), kind["resource"].partition(".")[0], *kind.get("short_names", ())
-            if word in names and kind["state"] != "watching":
+            if word in misses.words_for(kind) and kind["state"] != "watching":
                 return str(kind["error"] or f"{kind['resource']} are still being read")
     return ""

@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 import click
 
+from lifecycle.cli import completion
 from lifecycle.domain.targets import check_cluster_name, check_namespace
 from lifecycle.domain.times import parse_duration, parse_time
 
@@ -24,6 +25,10 @@ class _Parsed(click.ParamType):  # type: ignore[type-arg]
             return self._parse(value)
         except ValueError as error:
             self.fail(str(error), param, ctx)
+
+
+DURATION = _Parsed("duration", parse_duration)
+FILE = click.Path(readable=False)  # for completion; whoever opens it has more to say about what is wrong
 
 
 def _moment(written: str) -> float:
@@ -48,6 +53,34 @@ def _zone(name: str) -> tzinfo | None:
         raise ValueError(f"{name!r} is not a time zone; write it like Europe/Berlin, +02:00 or local") from None
 
 
+def _object(_: click.Context, __: click.Parameter, words: tuple[str, ...]) -> str | None:
+    """kubectl also takes the kind and the name as two words."""
+    if len(words) > 2 or (len(words) == 2 and "/" in "".join(words)):
+        raise click.UsageError(f"give one object, as KIND/NAME, and not {' '.join(words)!r}")
+    return "/".join(words) or None
+
+
+def named(*, required: bool = True) -> Callable[[T], T]:
+    metavar = "KIND[.GROUP]/NAME" if required else "[KIND[.GROUP]/NAME]"
+    return click.argument("named", metavar=metavar, nargs=-1, required=required, callback=_object)
+
+
+def context(*names: str, help: str, multiple: bool = False) -> Callable[[T], T]:
+    return click.option(
+        "--context", *names, multiple=multiple, metavar="NAME", shell_complete=completion.contexts, help=help
+    )
+
+
+def within(*names: str, help: str, multiple: bool = False) -> Callable[[T], T]:
+    return click.option(
+        "-n", "--namespace", *names, multiple=multiple, type=_Parsed("name", check_namespace), help=help
+    )
+
+
+def folder(help: str) -> Callable[[T], T]:
+    return click.option("--data-dir", metavar="FOLDER", shell_complete=completion.folders, help=help)
+
+
 def cluster(default: str) -> Callable[[T], T]:
     return click.option(
         "--cluster", type=_Parsed("name", check_cluster_name), help=f"Which cluster it is of. {default}"
@@ -60,32 +93,19 @@ saved_at = click.option(
 timezone = click.option(
     "--timezone", type=_Parsed("zone", _zone), default="UTC", help="For log lines that give none. Default: UTC."
 )
-kubeconfig = click.option("--kubeconfig", metavar="FILE", help="Default: $KUBECONFIG, else ~/.kube/config.")
-contexts = click.option(
-    "--context", "contexts", multiple=True, metavar="NAME", help="Repeatable. Default: the current context."
-)
-namespaces = click.option(
-    "-n",
-    "--namespace",
-    "namespaces",
-    multiple=True,
-    type=_Parsed("name", check_namespace),
-    help="Only this namespace. Repeatable. Default: all.",
-)
-namespace = click.option(
-    "-n", "--namespace", type=_Parsed("name", check_namespace), help="Needed when the name is in several."
-)
-data_dir = click.option("--data-dir", metavar="FOLDER", help="Where history is kept. Default: $LIMBO_DATA_DIR.")
-config = click.option("--config", "config_file", metavar="FILE", help="A YAML file. Default: $LIMBO_CONFIG.")
+kubeconfig = click.option("--kubeconfig", type=FILE, metavar="FILE", help="Default: $KUBECONFIG, else ~/.kube/config.")
+contexts = context("contexts", multiple=True, help="Repeatable. Default: the current context.")
+namespaces = within("namespaces", multiple=True, help="Only this namespace. Repeatable. Default: all.")
+namespace = within(help="Needed when the name is in several.")
+data_dir = folder("Where history is kept. Default: $LIMBO_DATA_DIR.")
+config = click.option("--config", "config_file", type=FILE, metavar="FILE", help="A YAML file. Default: $LIMBO_CONFIG.")
 server = click.option(
     "--server", metavar="URL", help="Ask a running Limbo. Default: $LIMBO_SERVER. Sends $LIMBO_TOKEN."
 )
 output = click.option(
     "-o", "--output", type=click.Choice(["text", "json"]), default="text", help="JSON has the shapes of the API."
 )
-stuck_after = click.option(
-    "--stuck-after", type=_Parsed("duration", parse_duration), help="When a deletion counts as stuck. Default: 5m."
-)
+stuck_after = click.option("--stuck-after", type=DURATION, help="When a deletion counts as stuck. Default: 5m.")
 expires = click.option("--expires", type=_Parsed("duration", _lifetime), help="Such as 90d. Default: never.")
 host = click.option("--host", default="127.0.0.1", show_default=True, help="The address to listen on.")
 port = click.option("--port", type=click.IntRange(0, 65535), default=8000, help="Default: 8000. 0 picks a free one.")
@@ -93,7 +113,6 @@ port = click.option("--port", type=click.IntRange(0, 65535), default=8000, help=
 
 def one_object(command: T) -> T:
     """For a command about one object, in the cluster or in recorded history."""
-    named = click.argument("named", metavar="KIND[.GROUP]/NAME")
-    for option in reversed([named, namespace, kubeconfig, contexts, data_dir, config, server, output]):
+    for option in reversed([named(), namespace, kubeconfig, contexts, data_dir, config, server, output]):
         command = option(command)
     return command

@@ -16,16 +16,16 @@ Exits with 1 if something would get stuck. Examples:
 
 @click.command(epilog=EXAMPLES)
 @options.one_object
-def preflight(output: str, **where: Any) -> int:
+def preflight(named: str, namespace: str | None, output: str, **origin: Any) -> int:
     """Say what deleting an object would take with it, and what would get stuck.
 
     It deletes nothing. Reads the cluster once, or with --server or --data-dir uses recorded history.
     """
     from lifecycle.cli.cause_report import print_preflight
+    from lifecycle.cli.origin import Origin
     from lifecycle.cli.printing import print_json
-    from lifecycle.cli.surveying import looking_at
 
-    with looking_at(**where) as (reader, resource):
+    with Origin(**origin).looking_at(named, namespace) as (reader, resource):
         found = reader.item(f"resources/{resource['id']}/preflight", **_caller(reader, resource["cluster"]))
     if output == "json":
         print_json(found)

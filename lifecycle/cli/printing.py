@@ -15,9 +15,14 @@ from lifecycle.domain.times import format_duration, parse_time
 def safe(value: object, colour: str | None = None, *, bold: bool = False, dim: bool = False) -> str:
     """Everything from a cluster passes through here, so that it cannot steer the terminal."""
     line = one_line(value)
-    if os.environ.get("NO_COLOR") or not (colour or bold or dim):
+    if os.environ.get("NO_COLOR") or os.environ.get("TERM") == "dumb" or not (colour or bold or dim):
         return line
     return click.style(line, fg=colour, bold=bold or None, dim=dim or None)
+
+
+def note(words: str) -> None:
+    """Beside the answer, where a script does not read it."""
+    click.echo(safe(f"limbo: {words}", "yellow"), err=True)
 
 
 def print_json(body: Item) -> None:

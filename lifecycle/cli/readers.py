@@ -1,14 +1,12 @@
 """Commands get their answers in the API's shapes, from a server or from the same routes run in this process."""
 
 import json
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from lifecycle.domain import text
 from lifecycle.domain.errors import LimboError
-from lifecycle.project.data_folder import DataFolder
 from lifecycle.project.environment import secret
 
 Item = dict[str, Any]
@@ -36,15 +34,20 @@ class Reader:
             raise LimboError(f"{self} did not answer like Limbo (HTTP {status})") from error
 
     def items(self, route: str, **filters: str | None) -> list[Item]:
-        query = {"limit": "1000"} | {name: value for name, value in filters.items() if value is not None}
-        found: list[Item] = []
+        return [item for page in self._pages(route, {"limit": "1000", **filters}) for item in page]
+
+    def newest(self, route: str, most: int, **filters: str | None) -> list[Item]:
+        return next(self._pages(route, {"limit": str(most), **filters}))
+
+    def _pages(self, route: str, filters: Mapping[str, str | None]) -> Iterator[list[Item]]:
+        query = {name: value for name, value in filters.items() if value is not None}
         while True:
             page = self.item(route, **query)
             if not isinstance(page.get("items"), list):
                 raise LimboError(f"{self} did not answer like Limbo (HTTP 200)")
-            found += page["items"]
+            yield page["items"]
             if not page.get("next"):
-                return found
+                return
             query = dict(parse_qsl(urlsplit(page["next"]).query, keep_blank_values=True))
 
     def _get(self, path: str, query: Mapping[str, str]) -> tuple[int, Iterable[bytes]]:
@@ -112,38 +115,3 @@ class StoreReader(Reader):
         route = resolve(path)
         response = route.func(request, **route.kwargs)
         return response.status_code, response
-
-
-def recorded_history(server: str | None, data_dir: str | None) -> Reader:
-    if server and data_dir:
-        raise LimboError("give --server or --data-dir, not both")
-    if not data_dir and (url := server or os.environ.get("LIMBO_SERVER")):
-        return ServerReader(url)
-    from lifecycle.project.startup import start_django
-
-    folder = DataFolder(data_dir)
-    if not secret("LIMBO_DATABASE_URL") and not folder.store.exists():
-        raise LimboError(
-            f"nothing is recorded in {folder.path}; run `limbo serve` first, or give --server or --data-dir"
-        )
-    start_django(folder)
-    from lifecycle.store import schema
-
-    if secret("LIMBO_DATABASE_URL"):
-        schema.require_current()
-    elif schema.is_behind():  # not migrated here: an older `serve` may be running on it
-        raise LimboError(f"the store in {folder.path} needs upgrading; run `limbo serve --offline` on it once")
-    return StoreReader()
-
-
-def cluster_names(reader: Reader, contexts: tuple[str, ...]) -> list[str]:
-    """With recorded history, --context takes a cluster's context or its name."""
-    clusters = reader.items("clusters")
-    names = []
-    for context in contexts:
-        matching = [cluster["name"] for cluster in clusters if context in (cluster["name"], cluster["context"])]
-        if not matching:
-            known = ", ".join(cluster["name"] for cluster in clusters) or "none"
-            raise LimboError(f"no cluster {context!r} is recorded; there are: {known}")
-        names += matching
-    return names

@@ -7,9 +7,10 @@ from lifecycle.domain.times import format_second
 
 
 def open_roster(data_dir: str | None, *, may_create: bool = False) -> None:
+    from lifecycle.cli.stores import open_store
     from lifecycle.project.data_folder import DataFolder
     from lifecycle.project.environment import secret
-    from lifecycle.project.startup import open_store, start_django
+    from lifecycle.project.startup import start_django
 
     folder = DataFolder(data_dir)
     if not secret("LIMBO_DATABASE_URL"):

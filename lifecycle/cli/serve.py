@@ -1,10 +1,10 @@
-from contextlib import suppress
-
 import click
 
 from lifecycle.cli import options
+from lifecycle.cli.progress import Progress
 from lifecycle.domain.addresses import is_loopback
 from lifecycle.domain.text import enumeration, one_line
+from lifecycle.project import interrupts
 
 EXAMPLES = """\b
 Examples:
@@ -47,6 +47,7 @@ def serve(
     from lifecycle.project import planning, server
     from lifecycle.project.config import load_config
     from lifecycle.project.data_folder import DataFolder
+    from lifecycle.project.web import listening
     from lifecycle.sources.kubeconfig import NoKubeconfigError
 
     config = load_config(config_file)
@@ -60,13 +61,18 @@ def serve(
         click.echo("There is no kubeconfig, so here is the demo instead.", err=True)
         invocation.invoke(demo, host=host, port=port)
         return
-    folder = DataFolder(data_dir)
+    folder, progress = DataFolder(data_dir), Progress("opening the store")
 
     def announce(url: str) -> None:
+        progress.end()
         doing = f"watching {enumeration([target.name for target in targets], 5)}" if targets else "watching nothing"
         login = "; with a login" if access.needs_login else ""
         click.echo(one_line(f"Limbo is at {url} ({doing}{login}; data in {folder.path})"))
+        if any(target.namespaces for target in targets):  # otherwise this process needs no Kubernetes client
+            from lifecycle.cli.namespaces import warn_when_read
 
-    with suppress(KeyboardInterrupt), folder.serving(), server.listening(host, port) as listener:
+            warn_when_read(targets)
+
+    with interrupts.expected(), folder.serving(), listening(host, port) as listener, progress:
         rules = planning.chosen_rules(config, stuck_after)
         server.serve(folder, listener, targets, rules, announce, alerting, config.retention.retention(), access=access)

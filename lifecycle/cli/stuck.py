@@ -1,3 +1,5 @@
+from typing import Any
+
 import click
 
 from lifecycle.cli import options
@@ -16,31 +18,38 @@ Exits with 1 if something is stuck. Examples:
 @options.kubeconfig
 @options.contexts
 @options.namespaces
+@click.option("-A", "--all-namespaces", is_flag=True, help="The default. As in kubectl, it beats -n.")
 @options.data_dir
 @options.config
 @options.server
 @options.output
 def stuck(
-    stuck_after: float | None,
-    kubeconfig: str | None,
-    contexts: tuple[str, ...],
-    namespaces: tuple[str, ...],
-    data_dir: str | None,
-    config_file: str | None,
-    server: str | None,
-    output: str,
+    stuck_after: float | None, namespaces: tuple[str, ...], all_namespaces: bool, output: str, **flags: Any
 ) -> int:
     """Show what is stuck now, by root cause.
 
     Reads the cluster once, or with --server or --data-dir uses recorded history.
     """
-    from lifecycle.cli import readers, surveying
+    from lifecycle.cli import history, misses
+    from lifecycle.cli.origin import Origin
+    from lifecycle.cli.printing import note
     from lifecycle.cli.stuck_report import report
+    from lifecycle.cli.surveying import read_once
 
-    if surveying.is_recorded(server, data_dir, kubeconfig):
+    origin, namespaces = Origin(**flags), () if all_namespaces else namespaces
+    if origin.is_recorded:
         if stuck_after is not None:
             raise LimboError("recorded history was judged as it was recorded; give --stuck-after to `limbo serve`")
-        reader = readers.recorded_history(server, data_dir)
-        return report(reader, readers.cluster_names(reader, contexts), namespaces, as_json=output == "json")
-    with surveying.read_once(config_file, kubeconfig, contexts, namespaces, stuck_after) as survey:
-        return report(survey.with_incidents(), [], namespaces, as_json=output == "json")
+        reader = history.recorded_history(origin.server, origin.data_dir)
+        clusters = history.cluster_names(reader, origin.contexts)
+        status = report(reader, origin, clusters, namespaces, as_json=output == "json")
+        unknown = [misses.unknown_namespace(reader, name) for name in namespaces]
+    else:
+        with read_once(origin.config_file, origin.kubeconfig, origin.contexts, namespaces, stuck_after) as survey:
+            from lifecycle.cli.namespaces import absent
+
+            status = report(survey.with_incidents(), origin, [], namespaces, as_json=output == "json")
+            unknown = [complaint for target in survey.targets.values() for complaint in absent(survey, target)]
+    for complaint in filter(None, unknown):
+        note(complaint)
+    return status

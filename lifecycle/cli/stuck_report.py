@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import click
 
 from lifecycle.cli.cause_report import print_remedies
+from lifecycle.cli.origin import Origin
 from lifecycle.cli.printing import name_of, print_list, safe, since
 from lifecycle.cli.readers import Item, Reader
 from lifecycle.domain.diagnosis.kubectl import line
@@ -14,9 +15,12 @@ from lifecycle.domain.text import counted, enumeration
 _MEMBERS = 5
 
 
-def report(reader: Reader, cluster_names: Sequence[str], namespaces: Sequence[str], *, as_json: bool) -> int:
+def report(
+    reader: Reader, origin: Origin, cluster_names: Sequence[str], namespaces: Sequence[str], *, as_json: bool
+) -> int:
     """The exit status."""
-    clusters = [item for item in reader.items("clusters") if not cluster_names or item["name"] in cluster_names]
+    recorded = reader.items("clusters")
+    clusters = [item for item in recorded if not cluster_names or item["name"] in cluster_names]
     places: Sequence[str | None] = namespaces if namespaces else [None]
     found = {
         incident["id"]: incident
@@ -34,7 +38,8 @@ def report(reader: Reader, cluster_names: Sequence[str], namespaces: Sequence[st
         print_list(incidents)
     elif incidents:
         for incident in sorted(incidents, key=lambda item: item["since"]):
-            _print_incident(incident, ends[incident["resource"]["cluster"]])
+            name = incident["resource"]["cluster"]
+            _print_incident(incident, ends[name], origin.flags_for(reader, name, is_one_of_several=len(recorded) > 1))
     else:
         click.echo(safe(_nothing_found([cluster for cluster in clusters if cluster not in blind], bool(caveats))))
     if not as_json and (waiting := _in_progress(reader, clusters, places)):
@@ -71,7 +76,7 @@ def _in_progress(reader: Reader, clusters: list[Item], places: Sequence[str | No
     ]
 
 
-def _print_incident(incident: Item, end: str | None) -> None:
+def _print_incident(incident: Item, end: str | None, flags: Sequence[str]) -> None:
     """`end` is where an import's time stops."""
     about = f"{incident['cause']}, {incident.get('confidence', 'low')} confidence"
     click.echo(safe(incident["summary"], bold=True))
@@ -96,7 +101,7 @@ def _print_incident(incident: Item, end: str | None) -> None:
     print_remedies([remedy for remedy in incident.get("remedies", ()) if not remedy["last_resort"]][:2])
     oldest = incident["resources"][0]
     named = ".".join(filter(None, [oldest["kind"].lower(), oldest["group"]])) + f"/{oldest['name']}"
-    click.echo(f"  {safe('More:', bold=True)} {safe(line(['limbo', 'why', named], oldest['namespace']))}\n")
+    click.echo(f"  {safe('More:', bold=True)} {safe(line(['limbo', 'why', named], oldest['namespace'], *flags))}\n")
 
 
 def _caveats(reader: Reader, cluster: Item, namespaces: Sequence[str]) -> list[str]:

@@ -10,9 +10,9 @@ Examples:
 
 
 @click.command(epilog=EXAMPLES)
-@click.argument("named", metavar="KIND[.GROUP]/NAME")
-@click.option("-n", "--namespace", metavar="NAME", help="Needed when the name is in several.")
-@click.option("--context", "contexts", multiple=True, metavar="NAME", help="Needed when the name is in several.")
+@options.named()
+@options.namespace
+@options.context("contexts", multiple=True, help="Needed when the name is in several.")
 @options.data_dir
 @options.server
 @options.output
@@ -20,11 +20,11 @@ def timeline(
     named: str, namespace: str | None, contexts: tuple[str, ...], data_dir: str | None, server: str | None, output: str
 ) -> None:
     """Show an object's recorded history, also after it is gone."""
-    from lifecycle.cli import objects, readers
+    from lifecycle.cli import history, objects
     from lifecycle.cli.printing import print_list
     from lifecycle.cli.timeline_report import report
 
-    reader = readers.recorded_history(server, data_dir)
+    reader = history.recorded_history(server, data_dir)
     resource = objects.find(reader, named, namespace, contexts)
     entries = reader.items(f"resources/{resource['id']}/timeline")
     if output == "json":

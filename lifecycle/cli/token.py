@@ -6,7 +6,7 @@ from lifecycle.cli import options
 from lifecycle.cli.rosters import moment, open_roster, print_roster
 
 
-@click.group()
+@click.group(epilog="\b\nExamples:\n  limbo token create ci --role viewer\n  limbo token list")
 def token() -> None:
     """Make, list and revoke tokens for the API.
 
@@ -33,7 +33,7 @@ def create(name: str, role: str, expires: float | None, data_dir: str | None) ->
     click.echo(tokens.create(name, Role(role), expires))
 
 
-@token.command("list")
+@token.command("list", epilog="\b\nExample:\n  limbo token list -o json")
 @options.data_dir
 @options.output
 def list_(data_dir: str | None, output: str) -> None:
@@ -54,7 +54,7 @@ def list_(data_dir: str | None, output: str) -> None:
     print_roster(items, output, "There are no tokens. Make one with `limbo token create NAME --role viewer`.")
 
 
-@token.command()
+@token.command(epilog="\b\nExample:\n  limbo token revoke prometheus")
 @click.argument("name")
 @options.data_dir
 def revoke(name: str, data_dir: str | None) -> None:

@@ -11,7 +11,7 @@ _ROLES = click.Choice(["viewer", "admin"])
 _LONGEST_PASSWORD = 1024
 
 
-@click.group()
+@click.group(epilog="\b\nExamples:\n  limbo user create ada --role admin\n  limbo user list")
 def user() -> None:
     """Make, list, change and remove local accounts.
 
@@ -36,7 +36,7 @@ def create(name: str, role: str, data_dir: str | None) -> None:
     click.echo(f"{account.name} can log in, with the role {account.role}.")
 
 
-@user.command("list")
+@user.command("list", epilog="\b\nExample:\n  limbo user list -o json")
 @options.data_dir
 @options.output
 def list_(data_dir: str | None, output: str) -> None:
@@ -56,7 +56,7 @@ def list_(data_dir: str | None, output: str) -> None:
     print_roster(items, output, "There are no accounts. Make one with `limbo user create NAME --role admin`.")
 
 
-@user.command()
+@user.command(epilog="\b\nExamples:\n  limbo user change bob --role admin\n  limbo user change bob --password")
 @click.argument("name")
 @click.option("--role", type=_ROLES, help="It holds at once, in open sessions too.")
 @click.option("--password", is_flag=True, help="Ask for a new one. That ends the sessions, and lifts a lock.")
@@ -74,7 +74,7 @@ def change(name: str, role: str | None, password: bool, data_dir: str | None) ->
     click.echo(f"{account.name} has the role {account.role}{', and a new password' if password else ''}.")
 
 
-@user.command()
+@user.command(epilog="\b\nExample:\n  limbo user remove bob")
 @click.argument("name")
 @options.data_dir
 def remove(name: str, data_dir: str | None) -> None:
@@ -87,7 +87,7 @@ def remove(name: str, data_dir: str | None) -> None:
     click.echo(f"{account.name} is removed.")
 
 
-@user.command()
+@user.command(epilog="\b\nExample:\n  limbo user logout bob")
 @click.argument("name")
 @options.data_dir
 def logout(name: str, data_dir: str | None) -> None:

@@ -1,8 +1,7 @@
-from contextlib import suppress
-
 import click
 
 from lifecycle.cli import options
+from lifecycle.project import interrupts
 
 
 @click.command(epilog="\b\nExample:\n  LIMBO_BASE_URL=https://limbo.example.test limbo web --host 0.0.0.0")
@@ -15,8 +14,7 @@ def web(host: str, port: int, config_file: str | None) -> None:
     It shows the store at $LIMBO_DATABASE_URL, and neither watches nor migrates. Any number can run at once.
     """
     from lifecycle.project.config import load_config
-    from lifecycle.project.server import listening
-    from lifecycle.project.web import serve_alone
+    from lifecycle.project.web import listening, serve_alone
 
     access = load_config(config_file).access.policy(is_shared=True)
 
@@ -24,5 +22,5 @@ def web(host: str, port: int, config_file: str | None) -> None:
         public = f"; its public address is {access.origin}" if access.origin else ""
         click.echo(f"Limbo is at {url} (with a login{public})")
 
-    with suppress(KeyboardInterrupt), listening(host, port) as listener:
+    with interrupts.expected(), listening(host, port) as listener:
         serve_alone(listener, access, announce)

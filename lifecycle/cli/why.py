@@ -14,16 +14,16 @@ Examples:
 
 @click.command(epilog=EXAMPLES)
 @options.one_object
-def why(output: str, **where: Any) -> None:
+def why(named: str, namespace: str | None, output: str, **origin: Any) -> None:
     """Say why an object is stuck, and what to do.
 
     Reads the cluster once, or with --server or --data-dir uses recorded history.
     """
     from lifecycle.cli.cause_report import print_diagnosis
+    from lifecycle.cli.origin import Origin
     from lifecycle.cli.printing import print_json
-    from lifecycle.cli.surveying import looking_at
 
-    with looking_at(**where) as (reader, resource):
+    with Origin(**origin).looking_at(named, namespace) as (reader, resource):
         diagnosis = reader.item(f"resources/{resource['id']}/diagnosis")
     if output == "json":
         print_json(diagnosis)

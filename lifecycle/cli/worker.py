@@ -1,6 +1,7 @@
 import click
 
 from lifecycle.cli import options
+from lifecycle.project import interrupts
 
 EXAMPLES = """\b
 It needs LIMBO_DATABASE_URL and LIMBO_REDIS_URL, and `limbo beat` running. Examples:
@@ -41,6 +42,9 @@ def worker(
     rules, alerting = planning.chosen_rules(config, stuck_after), config.alerts.alerting()
     alerting = replace(alerting, base_url=alerting.base_url or _WEBS_DEFAULT)  # receivers refuse a link with no host
     plan = Plan(join_team(), targets, rules, alerting=alerting, retention=config.retention.retention(), is_shared=True)
+    from lifecycle.cli.namespaces import warn_when_read
     from lifecycle.workers import team
 
-    team.work(plan, broker, queues)
+    warn_when_read(targets)
+    with interrupts.expected():
+        team.work(plan, broker, queues)

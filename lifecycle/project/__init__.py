@@ -1,1 +1,1 @@
-"""Settings, configuration and the ASGI entry point."""
+"""Settings, configuration, and how a process starts, serves and ends."""

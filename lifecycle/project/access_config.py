@@ -1,18 +1,16 @@
 """The `access` section of the configuration file."""
 
 import ipaddress
-import os
 from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from dashboard.access.policy import EVERYONE, GroupRoles, Policy, Provider, ProxyHeaders, origin_of
 from lifecycle.domain.addresses import is_loopback
 from lifecycle.domain.errors import LimboError
-from lifecycle.project.alert_config import check_url
-from lifecycle.project.config_parts import Duration, Section
+from lifecycle.project.config_parts import Duration, Section, anchored, base_url, check_url
 
 _YEAR = 365 * 86400
 
@@ -66,12 +64,7 @@ class OidcConfig(Section):
     scopes: list[_Word] = ["profile", "email"]
     groups_claim: _Word = "groups"
     name_claim: _Word | None = None
-    ca_file: str | None = None
-
-    @field_validator("ca_file")
-    @classmethod
-    def _anchored(cls, file: str, info: ValidationInfo) -> str:
-        return str((info.context or {}).get("folder", Path()) / Path(file).expanduser())
+    ca_file: Annotated[str, AfterValidator(anchored)] | None = None
 
     def provider(self) -> Provider:
         if self.ca_file and not Path(self.ca_file).is_file():
@@ -126,12 +119,9 @@ class AccessConfig(Section):
 
 
 def _public_origin() -> str:
-    if not (given := os.environ.get("LIMBO_BASE_URL")):
+    if not (given := base_url()):
         return ""
-    try:
-        parts = urlsplit(check_url(given))
-    except ValueError as error:
-        raise LimboError(f"LIMBO_BASE_URL: {error}") from None
+    parts = urlsplit(given)
     if parts.path.strip("/") or parts.query or "@" in parts.netloc:
         raise LimboError("LIMBO_BASE_URL: give only a scheme, host and port; Limbo cannot be served under a path")
     return origin_of(parts.scheme, parts.netloc)

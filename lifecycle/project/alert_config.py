@@ -2,7 +2,6 @@
 
 import base64
 import binascii
-import os
 import re
 import ssl
 from pathlib import Path
@@ -13,28 +12,15 @@ from pydantic import AfterValidator, Field, ValidationInfo, field_validator, mod
 
 from lifecycle.alerts.receivers import RECEIVERS
 from lifecycle.alerts.settings import Alerting, Endpoint
-from lifecycle.domain.errors import LimboError
 from lifecycle.domain.routes import Route
 from lifecycle.domain.rules.base import Severity
-from lifecycle.project.config_parts import Duration, Section, refuse_unknown
+from lifecycle.project.config_parts import Duration, Section, anchored, base_url, check_url, refuse_unknown
 from lifecycle.shapes.matches import MatchFields, one_or_many
 
 _DEFAULT = Route("")
 _SHORTEST_SECRET = 16
 _HEADER_NAME = re.compile(r"[A-Za-z0-9!#$%&'*+.^_`|~-]+")
 _OURS = ("content-length", "transfer-encoding", "webhook-id", "webhook-timestamp", "webhook-signature")
-
-
-def check_url(url: str) -> str:
-    url = url.strip()
-    try:
-        parts = urlsplit(url)
-        is_whole = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
-    except ValueError:
-        is_whole = False
-    if not is_whole or not url.isprintable() or " " in url:
-        raise ValueError("it should be a whole http:// or https:// address")
-    return url
 
 
 def _check_secret(secret: str) -> str:
@@ -80,7 +66,7 @@ class ReceiverConfig(Section):
     @field_validator("ca_file")
     @classmethod
     def _read_authority(cls, file: str, info: ValidationInfo) -> str:
-        path = Path((info.context or {}).get("folder", ".")) / Path(file).expanduser()
+        path = Path(anchored(file, info))
         try:
             with path.open(encoding="utf-8-sig", errors="ignore") as opened:
                 certificates = opened.read(2**20).encode("ascii", errors="ignore").decode()
@@ -152,10 +138,5 @@ class AlertsConfig(Section):
         return self
 
     def alerting(self) -> Alerting:
-        """Its base URL is empty unless the environment gives one."""
         routes = [item.route() for item in self.routes] or [Route(item.name) for item in self.receivers]
-        try:
-            base_url = check_url(given).rstrip("/") if (given := os.environ.get("LIMBO_BASE_URL")) else ""
-        except ValueError as error:
-            raise LimboError(f"LIMBO_BASE_URL: {error}") from None
-        return Alerting([item.endpoint() for item in self.receivers], routes, self.unreachable_after, base_url)
+        return Alerting([item.endpoint() for item in self.receivers], routes, self.unreachable_after, base_url())

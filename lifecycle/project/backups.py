@@ -1,6 +1,7 @@
 import os
 import sqlite3
 import tempfile
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
@@ -8,8 +9,8 @@ from lifecycle.domain.errors import LimboError
 from lifecycle.project.data_folder import DataFolder
 
 
-def back_up(folder: DataFolder, copy: Path) -> None:
-    """The copy appears whole or not at all, and replaces nothing."""
+def back_up(folder: DataFolder, copy: Path, on_progress: Callable[[int], None]) -> None:
+    """The copy appears whole or not at all, and replaces nothing. `on_progress` is given its size so far."""
     if not folder.store.exists():
         raise LimboError(f"nothing is recorded in {folder.path}")
     if copy.exists():
@@ -21,6 +22,8 @@ def back_up(folder: DataFolder, copy: Path) -> None:
         ):
             draft = Path(scratch, "copy")
             draft.touch(0o600)
+            # Only in a callback can Ctrl-C be heard while SQLite works.
+            store.set_progress_handler(lambda: on_progress(draft.stat().st_size), 10_000)
             # One read transaction, where the backup API would start again at each write.
             store.execute("VACUUM INTO ?", [str(draft)])
             with draft.open("rb") as written:

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, ValidationError, model_validator
+from pydantic import AfterValidator, Field, ValidationError, ValidationInfo, model_validator
 
 from lifecycle.domain.errors import LimboError
 from lifecycle.domain.rules import RULES
@@ -13,12 +13,16 @@ from lifecycle.domain.rules.base import Severity
 from lifecycle.domain.targets import MAX_LOG_PODS, check_cluster_name, check_namespace
 from lifecycle.project.access_config import AccessConfig
 from lifecycle.project.alert_config import AlertsConfig
-from lifecycle.project.config_parts import Duration, Section, refuse_unknown
+from lifecycle.project.config_parts import Duration, Section, anchored, refuse_unknown
 from lifecycle.project.retention_config import RetentionConfig
 from lifecycle.sources import catalogue
 from lifecycle.sources.yaml_files import read_yaml
 
 _VARIABLE = re.compile(r"\$(\$?)\{(\w+)\}")
+
+
+def _each_anchored(files: str, info: ValidationInfo) -> str:
+    return os.pathsep.join(anchored(file, info) for file in files.split(os.pathsep) if file)
 
 
 class LogConfig(Section):
@@ -35,7 +39,7 @@ class LogConfig(Section):
 
 class ClusterConfig(Section):
     name: Annotated[str, AfterValidator(check_cluster_name)] | None = None
-    kubeconfig: str | None = None
+    kubeconfig: Annotated[str, AfterValidator(_each_anchored)] | None = None
     context: str | None = None
     namespaces: list[Annotated[str, AfterValidator(check_namespace)]] = []
     shards: int = Field(1, ge=1, le=64)
@@ -54,7 +58,7 @@ class RuleConfig(Section):
 class Config(Section):
     clusters: list[ClusterConfig] = []
     rules: dict[str, RuleConfig] = {}
-    catalogue: str | None = None
+    catalogue: Annotated[str, AfterValidator(anchored)] | None = None
     access: AccessConfig = AccessConfig()
     alerts: AlertsConfig = AlertsConfig()
     retention: RetentionConfig = RetentionConfig()
@@ -93,7 +97,7 @@ def _read(file: str | None) -> Config:
         return Config()
     path = Path(named).expanduser().absolute()
     try:
-        config = Config.model_validate(
+        return Config.model_validate(
             _expanded(read_yaml(path, "configuration file", strict=True)), context={"folder": path.parent}
         )
     except ValidationError as error:
@@ -103,9 +107,6 @@ def _read(file: str | None) -> Config:
         raise LimboError(": ".join(filter(None, [f"configuration file {path}", key, reason]))) from None
     except KeyError as error:
         raise LimboError(f"configuration file {path}: the environment variable {error.args[0]} is not set") from None
-    clusters = [_anchored(cluster, path.parent) for cluster in config.clusters]
-    own = config.catalogue and str(path.parent / Path(config.catalogue).expanduser())
-    return config.model_copy(update={"clusters": clusters, "catalogue": own})
 
 
 def _expanded(value: Any) -> Any:
@@ -117,10 +118,3 @@ def _expanded(value: Any) -> Any:
     if isinstance(value, str):
         return _VARIABLE.sub(lambda found: found[0][1:] if found[1] else os.environ[found[2]], value)
     return value
-
-
-def _anchored(cluster: ClusterConfig, folder: Path) -> ClusterConfig:
-    if not cluster.kubeconfig:
-        return cluster
-    paths = [str(folder / Path(part).expanduser()) for part in cluster.kubeconfig.split(os.pathsep) if part]
-    return cluster.model_copy(update={"kubeconfig": os.pathsep.join(paths)})

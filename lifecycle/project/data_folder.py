@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +11,7 @@ import filelock
 import platformdirs
 
 from lifecycle.domain.errors import LimboError
+from lifecycle.project.environment import secret
 
 _STORE, _KEY, _LOCK, _ADDRESS = "limbo.sqlite3", "secret-key", "serve.lock", "serve.url"
 
@@ -19,6 +21,15 @@ class DataFolder:
         named = path or os.environ.get("LIMBO_DATA_DIR") or platformdirs.user_data_dir("limbo")
         self.path = Path(named).expanduser().absolute()
         self.store = self.path / _STORE
+
+    @property
+    def holder(self) -> str:
+        """Names this installation in leases."""
+        return f"{socket.gethostname()}:{self.path}"
+
+    def finds_store(self) -> bool:
+        """Whether there is one to open, here or in PostgreSQL."""
+        return bool(secret("LIMBO_DATABASE_URL")) or self.store.exists()
 
     def prepare(self) -> None:
         with self._explained():

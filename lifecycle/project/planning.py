@@ -9,7 +9,10 @@ from lifecycle.domain.errors import LimboError
 from lifecycle.domain.rules.base import RuleSettings
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion
 from lifecycle.domain.targets import LogSource, Target
+from lifecycle.domain.text import enumeration
 from lifecycle.project.config import ClusterConfig, Config
+from lifecycle.project.contexts import contexts_in
+from lifecycle.project.suggestions import did_you_mean
 from lifecycle.sources.kubeconfig import resolve
 
 
@@ -17,11 +20,18 @@ def chosen_targets(
     config: Config, kubeconfig: str | None, contexts: Sequence[str] = (), namespaces: Sequence[str] = ()
 ) -> list[Target]:
     clusters = [_configured(config, context) for context in dict.fromkeys(contexts)] or config.clusters
-    targets = [_target(cluster, kubeconfig, namespaces) for cluster in clusters or [ClusterConfig()]]
+    targets = [_target(config, cluster, kubeconfig, namespaces) for cluster in clusters or [ClusterConfig()]]
     name, count = Counter(target.name for target in targets).most_common(1)[0]
     if count > 1:
         raise LimboError(f"{count} clusters would be named {name!r}; give each a `name` in the configuration file")
     return targets
+
+
+def only_target(targets: Sequence[Target], what: str) -> Target:
+    if len(targets) > 1:
+        names = enumeration([target.name for target in targets], 10)
+        raise LimboError(f"{what} is of one cluster, and {names} are configured; choose with --context")
+    return targets[0]
 
 
 def chosen_rules(config: Config, stuck_after: float | None) -> dict[str, RuleSettings]:
@@ -36,8 +46,16 @@ def _configured(config: Config, context: str) -> ClusterConfig:
     return next(matching, ClusterConfig(context=context))
 
 
-def _target(cluster: ClusterConfig, kubeconfig: str | None, namespaces: Sequence[str]) -> Target:
-    target = resolve(cluster.kubeconfig or kubeconfig, cluster.context)
+def _target(config: Config, cluster: ClusterConfig, kubeconfig: str | None, namespaces: Sequence[str]) -> Target:
+    kubeconfig = cluster.kubeconfig or kubeconfig
+    try:
+        target = resolve(kubeconfig, cluster.context)
+    except LimboError as error:
+        known = contexts_in(kubeconfig)
+        if not cluster.context or cluster.context in known:
+            raise
+        configured = [item.name or item.context or "" for item in config.clusters if item is not cluster]
+        raise type(error)(f"{error}{did_you_mean(cluster.context, [*known, *configured])}") from None
     chosen = tuple(dict.fromkeys(namespaces or cluster.namespaces))
     logs = tuple(LogSource(item.selector, item.namespace or "", item.container) for item in cluster.logs)
     target = replace(target, logs=logs, max_log_pods=cluster.max_log_pods)

@@ -1,15 +1,12 @@
 """The embedded way to run: the web server here, and the worker in a child process."""
 
-import errno
 import socket
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
 from dashboard.access.policy import Policy
 from lifecycle.alerts.settings import Alerting
-from lifecycle.domain.errors import LimboError
 from lifecycle.domain.retention import Retention
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.domain.rules.base import RuleSettings
@@ -19,19 +16,6 @@ from lifecycle.project.startup import start_django
 from lifecycle.project.web import url_of, web_server
 from lifecycle.workers.plan import Plan
 from lifecycle.workers.supervisor import embedded_worker
-
-
-@contextmanager
-def listening(host: str, port: int) -> Iterator[socket.socket]:
-    address = "127.0.0.1" if host.lower() == "localhost" else host.strip("[]")
-    try:
-        listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
-    except OSError as error:
-        if error.errno == errno.EADDRINUSE:
-            raise LimboError(f"port {port} on {host} is already in use; choose another with --port") from error
-        raise LimboError(f"cannot listen on {host} port {port}: {error.strerror}") from error
-    with listener:
-        yield listener
 
 
 def serve(
@@ -59,14 +43,11 @@ def serve(
     url = url_of(listener)
     alerting = alerting if alerting and targets else Alerting()  # with nothing watched there is no worker to send
     alerting = replace(alerting, base_url=alerting.base_url or url)
-    plan = Plan(
-        f"{socket.gethostname()}:{folder.path}", targets, rules, alerting=alerting, retention=retention or Retention()
-    )
+    plan = Plan(folder.holder, targets, rules, alerting=alerting, retention=retention or Retention())
     leases.prepare(plan.targets, plan.holder)  # before the first page, which must not believe the last run's states
     outbox.prepare(alerting)
     folder.note_address(url)
     server = web_server(access or Policy())
-    with ExitStack() as stack:
-        stack.enter_context(embedded_worker(plan) if targets else tracing(plan))
+    with embedded_worker(plan) if targets else tracing(plan):
         on_start(url)
         server.run([listener])

@@ -1,10 +1,13 @@
 import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import django
 
 from lifecycle.domain.errors import LimboError
 from lifecycle.project.data_folder import DataFolder
-from lifecycle.project.environment import secret
+from lifecycle.project.environment import forget_shared_store, secret
 from lifecycle.project.logs import chosen_format
 
 
@@ -29,3 +32,16 @@ def open_store(folder: DataFolder) -> None:
         if schema.is_behind() and folder.is_served():
             raise LimboError(f"an older Limbo is running on {folder.path}; start it again to upgrade the store")
         schema.migrate()
+
+
+@contextmanager
+def scratch_store() -> Iterator[DataFolder]:
+    """For a command whose record is thrown away."""
+    forget_shared_store()
+    with tempfile.TemporaryDirectory(prefix="limbo-", ignore_cleanup_errors=True) as scratch:
+        folder = DataFolder(scratch)
+        start_django(folder)
+        from lifecycle.store import schema
+
+        schema.create_scratch()
+        yield folder

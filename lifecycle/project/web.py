@@ -1,20 +1,42 @@
 """The web server, which `serve` runs beside its worker and `web` runs alone."""
 
+import errno
 import ipaddress
 import logging
 import socket
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from types import FrameType
 
 import uvicorn
 from django.conf import settings
 
 from dashboard.access.policy import Policy
 from lifecycle.domain.errors import LimboError
+from lifecycle.project import interrupts
 from lifecycle.project.data_folder import DataFolder
-from lifecycle.project.environment import secret
 from lifecycle.project.startup import start_django
 
 log = logging.getLogger(__name__)
+
+
+class _Server(uvicorn.Server):
+    def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+        interrupts.hear()  # uvicorn passes the signal on only after it has waited for its requests
+        super().handle_exit(sig, frame)
+
+
+@contextmanager
+def listening(host: str, port: int) -> Iterator[socket.socket]:
+    address = "127.0.0.1" if host.lower() == "localhost" else host.strip("[]")
+    try:
+        listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
+    except OSError as error:
+        if error.errno == errno.EADDRINUSE:
+            raise LimboError(f"port {port} on {host} is already in use; choose another with --port") from error
+        raise LimboError(f"cannot listen on {host} port {port}: {error.strerror}") from error
+    with listener:
+        yield listener
 
 
 def url_of(listener: socket.socket) -> str:
@@ -43,13 +65,13 @@ def web_server(access: Policy) -> uvicorn.Server:
         ws_max_size=1024,  # browsers only listen
         timeout_graceful_shutdown=1,
     )
-    return uvicorn.Server(config)
+    return _Server(config)
 
 
 def serve_alone(listener: socket.socket, access: Policy, on_start: Callable[[str], None]) -> None:
     """Until Ctrl-C or SIGTERM."""
     folder = DataFolder()
-    if not secret("LIMBO_DATABASE_URL") and not folder.store.exists():
+    if not folder.finds_store():
         raise LimboError(
             "set LIMBO_DATABASE_URL to the store that the workers write; on one machine, use `limbo serve`"
         )

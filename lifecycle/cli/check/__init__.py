@@ -2,8 +2,7 @@ from typing import Any
 
 import click
 
-from lifecycle.cli import options
-from lifecycle.domain.times import parse_duration
+from lifecycle.cli import completion, options
 
 EXAMPLES = """\b
 Exits with 1 if it finds something or COMMAND fails, and with 2 if it saw nothing happen. Examples:
@@ -11,13 +10,6 @@ Exits with 1 if it finds something or COMMAND fails, and with 2 if it saw nothin
   limbo check --sandbox --junit limbo.xml -- go test -v ./internal/controller
   limbo check --logs operator.log --ignore ready_during_deletion -- ./e2e.sh
 """
-
-
-def _duration(_: click.Context, __: click.Parameter, written: str) -> float:
-    try:
-        return parse_duration(written)
-    except ValueError as error:
-        raise click.BadParameter(str(error)) from None
 
 
 def _rules(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> tuple[str, ...]:
@@ -32,29 +24,37 @@ def _rules(_: click.Context, __: click.Parameter, names: tuple[str, ...]) -> tup
 
 
 @click.command(epilog=EXAMPLES, context_settings={"allow_interspersed_args": False})
-@click.argument("command", nargs=-1, required=True, type=click.UNPROCESSED, metavar="-- COMMAND...")
+@click.argument("command", nargs=-1, required=True, type=options.FILE, metavar="-- COMMAND...")
 @click.option("--sandbox", is_flag=True, help="Start a local control plane, and point COMMAND at it.")
-@click.option("--junit", metavar="FILE", help="Write a JUnit report.")
+@click.option("--junit", type=options.FILE, metavar="FILE", help="Write a JUnit report.")
 @click.option(
     "--fail-on",
     type=click.Choice(["info", "warning", "critical"]),
     default="warning",
     help="The least severity that fails. Default: warning.",
 )
-@click.option("--ignore", multiple=True, metavar="RULE", callback=_rules, help="It never fails the check. Repeatable.")
+@click.option(
+    "--ignore",
+    multiple=True,
+    metavar="RULE",
+    callback=_rules,
+    shell_complete=completion.rules,
+    help="It never fails the check. Repeatable.",
+)
 @click.option(
     "--settle",
     default="30s",
-    metavar="DURATION",
-    callback=_duration,
+    type=options.DURATION,
     help="How long a deletion may go on after COMMAND ends. Default: 30s.",
 )
-@click.option("--logs", multiple=True, metavar="FILE", help="Also read this controller log. Repeatable.")
+@click.option(
+    "--logs", multiple=True, type=options.FILE, metavar="FILE", help="Also read this controller log. Repeatable."
+)
 @options.stuck_after
 @options.kubeconfig
-@click.option("--context", metavar="NAME", help="Default: the current context.")
+@options.context(help="Default: the current context.")
 @options.namespaces
-@click.option("--data-dir", metavar="FOLDER", help="Keep the record here. Default: it is thrown away.")
+@options.folder("Keep the record here. Default: it is thrown away.")
 @options.config
 @options.output
 def check(**given: Any) -> int:

@@ -1,17 +1,15 @@
 """Reads COMMAND's two streams and the --logs files as controller logs, each apart so that no record is torn."""
 
 import itertools
-import os
-import select
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
 from django.db import connection
 
 from lifecycle.analysis.checking.baseline import REPORTER
+from lifecycle.cli import streams
 from lifecycle.domain.rules.base import Rule
 from lifecycle.sources.local_logs import Chunk, follow_pipe, follow_when_there
 from lifecycle.store.models import Cluster
@@ -24,7 +22,7 @@ _LONGEST_BACKLOG = 2**26
 class Logs:
     def __init__(self, cluster: Cluster, rules: Sequence[Rule]) -> None:
         self.troubles: list[str] = []
-        self.is_mid_line: dict[int, bool] = {}  # by our own descriptor
+        self._is_mid_line: dict[int, bool] = {}  # by our own descriptor
         self._cluster = cluster
         self._rules = rules
         self._threads: list[threading.Thread] = []
@@ -44,14 +42,15 @@ class Logs:
 
     def pass_through(self, source: int, destination: int) -> None:
         def pass_on(data: bytes) -> None:
-            self.is_mid_line[destination] = not data.endswith(b"\n")
-            with suppress(OSError):  # `| head` has had enough, and COMMAND must not die of that
-                while data:
-                    select.select([], [destination], [])  # some CI runners hand out pipes that do not block
-                    with suppress(BlockingIOError):
-                        data = data[os.write(destination, data) :]
+            self._is_mid_line[destination] = not data.endswith(b"\n")
+            streams.pass_on(destination, data)
 
         self._start(follow_pipe(source), pass_on, can_repeat=False)
+
+    def end_line(self, descriptor: int) -> None:
+        """So that Limbo's own words begin on a new one."""
+        if self._is_mid_line.pop(descriptor, False):
+            streams.pass_on(descriptor, b"\n")
 
     def finish(self) -> None:
         """Returns when all that has been written is passed on and recorded."""

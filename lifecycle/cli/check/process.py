@@ -11,7 +11,7 @@ import psutil
 
 from lifecycle.domain.errors import LimboError
 
-_TIME_TO_STOP = 5.0
+_TIME_TO_STOP = {signal.SIGTERM: 5.0, signal.SIGINT: 1.0}  # Ctrl-C must end the whole check within 3 s
 
 
 class Command:
@@ -40,10 +40,10 @@ class Command:
                 with suppress(psutil.Error):
                     names.append(process.name())
                     process.send_signal(how)
-            deadline = time.monotonic() + _TIME_TO_STOP
+            deadline = time.monotonic() + _TIME_TO_STOP[how]
             while any(map(_is_alive, running)) and time.monotonic() < deadline:
                 time.sleep(0.05)
-        finally:  # a second Ctrl-C only cuts the wait short
+        finally:  # Ctrl-C only cuts the wait short
             for process in {*running, *self._running()}:
                 with suppress(psutil.Error):
                     process.kill()

@@ -1,9 +1,7 @@
 """The course of a check: list the cluster, run COMMAND, wait for its deletions, and judge."""
 
 import logging
-import os
 import signal
-import socket
 import time
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
@@ -15,12 +13,16 @@ from lifecycle.analysis.checking.baseline import Baseline
 from lifecycle.analysis.checking.blind_spots import blind_spots
 from lifecycle.analysis.checking.settling import Settling, Standing
 from lifecycle.analysis.checking.verdict import Verdict, verdict
-from lifecycle.cli.check.cluster import Venue
 from lifecycle.cli.check.logs import Logs
 from lifecycle.cli.check.outcome import Found, Outcome
 from lifecycle.cli.check.process import Command
 from lifecycle.cli.check.terms import Terms
+from lifecycle.cli.check_cluster import Venue
+from lifecycle.cli.namespaces import absent
+from lifecycle.cli.progress import Progress, is_logging_in
 from lifecycle.cli.readers import StoreReader
+from lifecycle.cli.streams import STDERR, STDOUT
+from lifecycle.cli.surveying import how_far
 from lifecycle.domain import text
 from lifecycle.domain.control_plane import Parts
 from lifecycle.domain.kinds import title
@@ -39,16 +41,16 @@ from lifecycle.workers.plan import Plan
 from lifecycle.workers.vigil import Vigil
 
 _PACE = Pace(discovery=1.0, glance=0.1, legacy_discovery=5.0, longest_retry=2.0)
-_STDOUT, _STDERR = 1, 2
 _NEED_AUDIT = [FinalizerForced.name]  # so they must not be listed as passed
 
 
 def record(terms: Terms, venue: Venue, settings: dict[str, RuleSettings], folder: DataFolder) -> Outcome:
     logging.getLogger("lifecycle.workers.shard").disabled = True  # the report tells of a lost connection
     started, rules = time.monotonic(), enabled_rules(settings)
-    plan = Plan(f"{socket.gethostname()}:{folder.path}", [venue.target], settings, _PACE)
+    plan = Plan(folder.holder, [venue.target], settings, _PACE)
     with Vigil(plan) as vigil:
-        baseline = Baseline(vigil.wait_for_first_lists())
+        with Progress(lambda: "" if not terms.sandbox and is_logging_in() else how_far(plan.targets)):
+            baseline = Baseline(vigil.wait_for_first_lists())
         logs = Logs(baseline.cluster, rules)
         with ExitStack() as stack:
             stack.callback(logs.finish)
@@ -56,8 +58,8 @@ def record(terms: Terms, venue: Venue, settings: dict[str, RuleSettings], folder
                 logs.follow_file(named)
             command = Command(terms.command, venue.environment)
             stack.callback(command.stop, signal.SIGINT)  # for when Limbo itself is interrupted
-            logs.pass_through(command.stdout, _STDERR if terms.output == "json" else _STDOUT)
-            logs.pass_through(command.stderr, _STDERR)
+            logs.pass_through(command.stdout, STDERR if terms.output == "json" else STDOUT)
+            logs.pass_through(command.stderr, STDERR)
             status = command.wait()
             # What it left running may be the operator, which still has the deletions to see to.
             settling = Settling(baseline, _parts(terms, venue), terms.settle, follows_files=bool(terms.logs))
@@ -66,8 +68,8 @@ def record(terms: Terms, venue: Venue, settings: dict[str, RuleSettings], folder
             if left := command.stop():
                 _say(f"stopped what {terms.command[0]} left running: {text.enumeration(left, 5)}", logs)
         vigil.stop()
-        for descriptor in (_STDOUT, _STDERR):
-            _end_line(descriptor, logs)
+        for descriptor in (STDOUT, STDERR):
+            logs.end_line(descriptor)
 
         [seen] = coverage.of_clusters(venue.target.name)
         found = verdict(baseline, standing, settings, terms.settle, terms.ignore)
@@ -136,6 +138,7 @@ def _nothing_seen(terms: Terms, venue: Venue) -> str:
     advice = (
         "it must use $KUBECONFIG" if terms.sandbox else "an envtest suite needs --sandbox or USE_EXISTING_CLUSTER=true"
     )
+    advice = "; ".join(absent(StoreReader(), venue.target)) or advice
     return f"the check observed nothing: no object changed in {where} while {terms.command[0]} ran; {advice}"
 
 
@@ -157,11 +160,5 @@ def _described(anomalies: Sequence[Anomaly], least: Severity) -> list[Found]:
 
 
 def _say(words: str, logs: Logs) -> None:
-    _end_line(_STDERR, logs)
+    logs.end_line(STDERR)
     click.echo(text.one_line(f"limbo: {words}"), err=True)
-
-
-def _end_line(descriptor: int, logs: Logs) -> None:
-    if logs.is_mid_line.pop(descriptor, False):
-        with suppress(OSError):
-            os.write(descriptor, b"\n")

@@ -1,27 +1,23 @@
 """Sets a check up, and reports it. Nothing here needs Django, which is started for the check's own store."""
 
 import os
-import signal
-import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lifecycle.cli.check import junit, report
-from lifecycle.cli.check.cluster import venue_for
 from lifecycle.cli.check.outcome import Outcome
 from lifecycle.cli.check.terms import Terms
+from lifecycle.cli.check_cluster import venue_for
+from lifecycle.cli.stores import open_store
 from lifecycle.domain.errors import LimboError
 from lifecycle.project import planning
 from lifecycle.project.config import load_config
 from lifecycle.project.data_folder import DataFolder
 from lifecycle.project.environment import forget_shared_store
-from lifecycle.project.startup import open_store, start_django
+from lifecycle.project.startup import scratch_store
 
 
 def run(terms: Terms) -> int:
-    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # a closed terminal does not reach COMMAND's own session
-        signal.signal(signal.SIGHUP, signal.default_int_handler)
     if terms.junit:  # shows that it can be written, and leaves no earlier pass in it should Limbo be killed
         junit.write_error(terms.junit, "the check did not finish")
     try:
@@ -34,17 +30,10 @@ def run(terms: Terms) -> int:
         if terms.junit:
             junit.write_outcome(terms.junit, outcome)
     finally:
-        _print(outcome, terms.output)
+        (report.print_as_json if terms.output == "json" else report.print_as_text)(outcome)
     if outcome.result == "error":
         raise LimboError(outcome.summary)
     return int(outcome.result == "failed")
-
-
-def _print(outcome: Outcome, output: str) -> None:
-    try:
-        (report.print_as_json if output == "json" else report.print_as_text)(outcome)
-    except BrokenPipeError:  # `| head` has had enough, which must not change the exit status
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _outcome(terms: Terms) -> Outcome:
@@ -60,17 +49,12 @@ def _outcome(terms: Terms) -> Outcome:
 
 @contextmanager
 def _own_store(data_dir: str | None) -> Iterator[DataFolder]:
-    forget_shared_store()
-    if data_dir:
-        folder = DataFolder(data_dir)
-        with folder.serving():
-            open_store(folder)
+    if not data_dir:
+        with scratch_store() as folder:
             yield folder
         return
-    with tempfile.TemporaryDirectory(prefix="limbo-check-", ignore_cleanup_errors=True) as scratch:
-        folder = DataFolder(scratch)
-        start_django(folder)
-        from lifecycle.store import schema
-
-        schema.create_scratch()
+    forget_shared_store()
+    folder = DataFolder(data_dir)
+    with folder.serving():
+        open_store(folder)
         yield folder

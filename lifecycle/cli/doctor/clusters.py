@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import uvloop
 
+from lifecycle.cli.namespaces import absent_from
 from lifecycle.domain import text
 from lifecycle.domain.checkups import Checkup, Outcome
 from lifecycle.domain.kinds import Kind, Scope
@@ -60,6 +61,8 @@ class Examination:
                 self._note("connection", Outcome.PROBLEM, str(error), fix)
                 return
             self._note("connection", Outcome.OK, f"{text.message(client.credentials.server)} answers")
+            for complaint in await absent_from(client, self.target.namespaces) if self.target.namespaces else ():
+                self._note("namespaces", Outcome.WARNING, complaint, "Correct the name, unless it is yet to be made.")
             wants_logs = self.target.max_log_pods > 0
             kinds, logs, configured = await asyncio.gather(
                 trials.try_kinds(client, list(found.kinds.values())),

@@ -9,6 +9,7 @@ from typing import Any
 
 import django
 from django.db import DatabaseError, connection, connections
+from pydantic import ByteSize
 
 from lifecycle.cli.doctor.settings import Settings
 from lifecycle.domain import text
@@ -166,11 +167,7 @@ def _is_writable() -> bool:
 
 
 def _size(count: float) -> str:
-    for unit in ("KiB", "MiB", "GiB", "TiB"):
-        count /= 1024
-        if count < 1024 or unit == "TiB":
-            break
-    return f"{count:,.1f}".removesuffix(".0") + f" {unit}"
+    return ByteSize(count).human_readable(separator=" ")
 
 
 def _problem(summary: str, fix: str) -> Checkup:

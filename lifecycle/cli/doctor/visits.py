@@ -8,12 +8,13 @@ from functools import partial
 from lifecycle.cli.doctor import broker, store
 from lifecycle.cli.doctor.clusters import Examination
 from lifecycle.cli.doctor.settings import Settings
+from lifecycle.cli.progress import Progress, is_logging_in
 from lifecycle.domain import text
 from lifecycle.domain.checkups import Checkup, Outcome
 from lifecycle.domain.errors import LimboError
 from lifecycle.project.config import load_config
 from lifecycle.project.data_folder import DataFolder
-from lifecycle.project.planning import chosen_targets
+from lifecycle.project.planning import chosen_targets, only_target
 
 _STORE_PATIENCE = 8.0  # longer than it takes to give up connecting, which has more to say
 
@@ -24,7 +25,7 @@ class _Visit(threading.Thread):
     def __init__(
         self, check: str, work: Callable[[], list[Checkup]], patience: float | None, cluster: str | None = None
     ) -> None:
-        super().__init__(daemon=True, name=check)
+        super().__init__(daemon=True, name=cluster or check)
         self._problem = partial(Checkup, check, Outcome.PROBLEM, cluster=cluster)
         self._work = work
         self._patience = patience
@@ -65,18 +66,21 @@ def examine(
     # Each request has its own limit, and a thousand kinds that do answer may take their time.
     is_one_of_several = len(targets) + len(unresolved) > 1
     visits += [_Visit("connection", Examination(one, is_one_of_several).run, None, one.name) for one in targets]
-    found = [*settings.checkups, *(checkup for visit in visits for checkup in visit.found()), *unresolved]
+
+    def awaited() -> str:
+        names = [visit.name for visit in visits if visit.is_alive()]
+        return f"checking {text.enumeration(names)}" if names and not is_logging_in() else ""
+
+    with Progress(awaited):
+        found = [*settings.checkups, *(checkup for visit in visits for checkup in visit.found()), *unresolved]
     return sorted(found, key=lambda checkup: checkup.cluster or "")
 
 
 def missing_role(
     config_file: str | None, kubeconfig: str | None, contexts: Sequence[str], namespaces: Sequence[str]
 ) -> str:
-    target, *others = chosen_targets(load_config(config_file), kubeconfig, contexts, namespaces)
-    if others:
-        names = text.enumeration([target.name, *(other.name for other in others)], 10)
-        raise LimboError(f"a role is for one cluster; choose among {names} with --context")
-    examination = Examination(target)
+    targets = chosen_targets(load_config(config_file), kubeconfig, contexts, namespaces)
+    examination = Examination(only_target(targets, "a role"))
     connection = examination.run()[0]
     if connection.status is Outcome.PROBLEM:
         raise LimboError(connection.summary)

@@ -4,15 +4,14 @@ import json
 import os
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import msgspec
 from msgspec.structs import replace
 
 from lifecycle.cli.check.terms import Terms
-from lifecycle.domain import text
-from lifecycle.domain.errors import LimboError
+from lifecycle.cli.demo import start_sandbox
 from lifecycle.domain.targets import Target
 from lifecycle.project import planning
 from lifecycle.project.config import Config
@@ -35,9 +34,8 @@ def venue_for(terms: Terms, config: Config, environment: Mapping[str, str]) -> I
 
 @contextmanager
 def _sandbox(terms: Terms, environment: Mapping[str, str]) -> Iterator[Venue]:
-    from lifecycle.sandbox.control_plane import ControlPlane
-
-    with ControlPlane() as plane:
+    with ExitStack() as stack:
+        plane = start_sandbox(stack, "sandbox")
         [target] = planning.chosen_targets(Config(), str(plane.kubeconfig), namespaces=terms.namespaces)
         given = {
             "KUBECONFIG": str(plane.kubeconfig_for({"token": plane.token})),  # a file of its own, which it may change
@@ -50,10 +48,9 @@ def _sandbox(terms: Terms, environment: Mapping[str, str]) -> Iterator[Venue]:
 @contextmanager
 def _existing(terms: Terms, config: Config, environment: Mapping[str, str]) -> Iterator[Venue]:
     contexts = [terms.context] if terms.context else []
-    target, *others = planning.chosen_targets(config, terms.kubeconfig, contexts, terms.namespaces)
-    if others:
-        names = text.enumeration([item.name for item in (target, *others)], 5)
-        raise LimboError(f"a check is of one cluster, and {names} are configured; choose with --context")
+    target = planning.only_target(
+        planning.chosen_targets(config, terms.kubeconfig, contexts, terms.namespaces), "a check"
+    )
     paths = list(target.kubeconfig)
     is_named = terms.kubeconfig or any(cluster.kubeconfig for cluster in config.clusters)
     with tempfile.TemporaryDirectory(prefix="limbo-context-") as folder:

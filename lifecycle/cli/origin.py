@@ -1,0 +1,56 @@
+"""Where `stuck`, `why` and `preflight` get their answer: from recorded history, or from one read of the clusters."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import msgspec
+
+from lifecycle.cli import history, objects
+from lifecycle.cli.readers import Item, Reader
+from lifecycle.cli.surveying import Survey, read_once
+from lifecycle.domain import text
+
+
+class Origin(msgspec.Struct, frozen=True, kw_only=True):
+    """The flags that say so."""
+
+    kubeconfig: str | None
+    contexts: tuple[str, ...]
+    data_dir: str | None
+    config_file: str | None
+    server: str | None
+
+    @property
+    def is_recorded(self) -> bool:
+        return bool(self.server or self.data_dir or (os.environ.get("LIMBO_SERVER") and not self.kubeconfig))
+
+    @contextmanager
+    def looking_at(self, named: str, namespace: str | None) -> Iterator[tuple[Reader, Item]]:
+        kind, name = objects.parts_of(named)
+        if self.is_recorded:
+            if self.config_file or os.environ.get("LIMBO_CONFIG"):
+                from lifecycle.project.config import load_config
+
+                load_config(self.config_file)  # for its catalogue
+            reader = history.recorded_history(self.server, self.data_dir)
+            yield reader, objects.find(reader, named, namespace, self.contexts)
+            return
+        home = name if kind.lower() in ("ns", "namespace", "namespaces") else namespace
+        with read_once(self.config_file, self.kubeconfig, self.contexts, home=home) as survey:
+            yield survey, objects.find(survey, named, namespace, ())
+
+    def flags_for(self, reader: Reader, cluster: str, *, is_one_of_several: bool) -> list[str]:
+        """Those that make another command look at the same cluster, in the same place."""
+        if isinstance(reader, Survey):
+            context = reader.chosen_by.get(cluster)
+        else:
+            context = cluster if is_one_of_several else None
+        flags = {
+            "--context": context,
+            "--kubeconfig": self.kubeconfig,
+            "--config": self.config_file,
+            "--data-dir": self.data_dir,
+            "--server": text.message(self.server),
+        }
+        return [word for flag, value in flags.items() if value for word in (flag, value)]

@@ -1,0 +1,103 @@
+"""Makes Ctrl-C, SIGTERM and a closed terminal end any command in time.
+
+The main thread gets one KeyboardInterrupt, and stops what it started. It may be in a call that Python cannot
+interrupt, or come to wait for a server that hangs, so a watchdog ends the process if that takes too long. That is safe
+at any moment: all writes are transactions.
+"""
+
+import atexit
+import logging
+import os
+import signal
+import sys
+import threading
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+
+INTERRUPTED = 130
+_PATIENCE = 2.3
+_TIME_TO_TIDY = 0.4
+_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+
+@dataclass
+class _Ending:
+    status: int = INTERRUPTED
+    is_heard: bool = False
+    is_raised: bool = False
+    alarm: int | None = None  # a descriptor that wakes the watchdog
+
+
+_ending = _Ending()
+
+
+def install() -> None:
+    listener, _ending.alarm = os.pipe()
+    os.set_blocking(_ending.alarm, False)
+    signal.set_wakeup_fd(_ending.alarm, warn_on_full_buffer=False)  # written to even while SQLite has the main thread
+    for number in _SIGNALS:
+        if signal.getsignal(number) is not signal.SIG_IGN:  # as under nohup
+            signal.signal(number, _interrupt)
+    threading.Thread(target=_watch, args=(listener,), name="watchdog", daemon=True).start()
+
+
+@contextmanager
+def expected() -> Iterator[None]:
+    """For a command that runs until it is interrupted, which is then no failure."""
+    _ending.status = 0
+    with suppress(KeyboardInterrupt):
+        yield
+
+
+def status() -> int | None:
+    """The exit status, once there has been an interrupt."""
+    return _ending.status if _ending.is_heard else None
+
+
+def hear() -> None:
+    """Starts the watchdog's wait. Whatever breaks from now on was broken by the interrupt, and is not told."""
+    _ending.is_heard = True
+    logging.disable()
+    warnings.simplefilter("ignore")
+    sys.unraisablehook, threading.excepthook = lambda _: None, lambda _: None
+    if _ending.alarm is not None:  # an event loop takes the wake-up descriptor for itself
+        with suppress(BlockingIOError):
+            os.write(_ending.alarm, bytes([signal.SIGINT]))
+
+
+def _interrupt(*_: object) -> None:
+    hear()
+    if not _ending.is_raised:  # a second one would break off the tidying
+        _ending.is_raised = True
+        raise KeyboardInterrupt
+
+
+def _watch(listener: int) -> None:
+    while os.read(listener, 1)[0] not in _SIGNALS:
+        pass
+    deadline = time.monotonic() + _PATIENCE
+    with suppress(Exception):  # nothing may keep it from its deadline
+        _end_strays_at_exit()
+    time.sleep(max(deadline - time.monotonic(), 0))
+    try:
+        threading.Timer(_TIME_TO_TIDY, os._exit, [_ending.status]).start()
+        atexit._run_exitfuncs()  # removes the temporary folders too
+    finally:
+        os._exit(_ending.status)
+
+
+def _end_strays_at_exit() -> None:
+    """Ctrl-C does not reach another session, such as that of the worker's login plugin."""
+    import psutil
+
+    def end(process: psutil.Process) -> None:
+        with suppress(psutil.Error):
+            process.terminate()
+
+    for process in psutil.Process().children(recursive=True):
+        with suppress(OSError):
+            if os.getsid(process.pid) != os.getsid(0):
+                atexit.register(end, process)
