@@ -40,6 +40,7 @@ def play(tmp_path, *arguments, **env):
     finally:
         status = demo.stop(signal.SIGINT)
     assert (status, all(map(is_gone, children)), list(scratch.iterdir())) == (0, True, [])
+    assert f"limbo stuck --server {url}" in demo.log.read_text()
     assert "Traceback" not in demo.log.read_text()
     return demo.log.read_text(), len(children)
 

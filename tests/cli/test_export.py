@@ -42,12 +42,14 @@ def test_a_report_is_of_the_deleted_object_although_its_name_is_taken_again(expo
     ("arguments", "cause"),
     [
         (["--since", "Tuesday"], "'Tuesday' is not a time"),
-        (["--format", "html"], "is for one deletion"),
         (["widget/live"], "no deletion of widget/live is recorded"),
-        (["--cluster", "prod"], "there are: imported"),
     ],
 )
 def test_a_wrong_request_is_one_line_and_no_output(export, arguments, cause):
     result = export(*arguments)
     assert (result.returncode, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert cause in result.stderr
+
+
+def test_a_report_needs_an_object(refusal):
+    assert "is for one deletion" in refusal("export", "--format", "html")

@@ -36,13 +36,18 @@ def test_serve_judges_an_import_by_the_thresholds_that_it_is_given(tmp_path, ser
     assert [item["rule"] for item in serve("--offline", "--stuck-after", "1m").items("anomalies")] == ["stuck_deletion"]
 
 
-def test_a_named_file_of_no_use_is_an_error(tmp_path):
+def test_a_cluster_that_is_nearly_a_recorded_one_is_pointed_out(data):
+    said = [run("import", "-", "--cluster", name, "--data-dir", data, stdin=YAML).stderr for name in ("prod", "prdo")]
+    assert said == ["", "limbo: this begins a new cluster, 'prdo'; did you mean 'prod'?\n"]
+
+
+def test_a_named_file_of_no_use_is_an_error(tmp_path, data):
     (tmp_path / "table").write_text("NAME  AGE\nweb   5m\n")
-    done = run("import", tmp_path / "table", "--data-dir", tmp_path / "data")
+    done = run("import", tmp_path / "table", "--data-dir", data)
     assert (done.returncode, "neither Kubernetes objects" in done.stderr) == (2, True)
 
 
-def test_what_kubectl_really_saves_is_read(plane, kubelet, widgets, namespace, tmp_path):
+def test_what_kubectl_really_saves_is_read(plane, kubelet, widgets, namespace, tmp_path, data):
     widget = widgets.create(namespace, "orders", finalizers=[CLEANUP])
     widget.delete()
     container = kubelet.run(namespace, "app")
@@ -64,12 +69,10 @@ def test_what_kubectl_really_saves_is_read(plane, kubelet, widgets, namespace, t
     widget.set_finalizers()
     container.pod.delete(gracePeriodSeconds=0)
 
-    done = run("import", tmp_path / "in", "--data-dir", tmp_path / "data")
+    done = run("import", tmp_path / "in", "--data-dir", data)
     assert (done.returncode, done.stderr) == (0, "")
-    timeline = json.loads(run("timeline", "widget/orders", "--data-dir", tmp_path / "data", "-o", "json").stdout)[
-        "items"
-    ]
+    timeline = json.loads(run("timeline", "widget/orders", "--data-dir", data, "-o", "json").stdout)["items"]
     assert [(entry["type"], entry.get("count")) for entry in timeline] == [
         ("first_seen", None), ("finalizer_added", None), ("deletion_requested", None), ("reconcile_error", 1)
     ]  # fmt: skip
-    assert run("timeline", "po/app", "--data-dir", tmp_path / "data").returncode == 0
+    assert run("timeline", "po/app", "--data-dir", data).returncode == 0

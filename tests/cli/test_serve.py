@@ -25,32 +25,35 @@ def one_line(result):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "env", "complaint"),
+    ("arguments", "complaint"),
     [
-        ([], {}, "no kubeconfig"),
-        (["--kubeconfig", "/missing"], {}, "kubeconfig /missing does not exist"),
-        (["--kubeconfig", "/"], {}, "cannot read kubeconfig /: Is a directory"),
-        (["--config", "/missing"], {}, "cannot read configuration file /missing"),
-        (["--stuck-after", "soon"], {}, "'soon' is not a duration"),
-        (["--offline", "--data-dir", __file__], {}, "it is a file"),
-        (["--offline", "--port", "0"], {"LIMBO_DATABASE_URL": "mysql://a:hunter2@b/c"}, "must look like postgresql://"),
-        (
-            ["--offline", "--port", "0"],
-            {"LIMBO_DATABASE_URL": "postgresql://a:hunter2@127.0.0.1:1/c"},
-            "cannot open the store",
-        ),
+        ([], "no kubeconfig"),
+        (["--kubeconfig", "/missing"], "kubeconfig /missing does not exist"),
+        (["--kubeconfig", "/"], "cannot read kubeconfig /: Is a directory"),
+        (["--config", "/missing"], "cannot read configuration file /missing"),
+        (["--stuck-after", "soon"], "'soon' is not a duration"),
+        (["--offline", "--data-dir", __file__], "it is a file"),
     ],
 )
-def test_a_bad_start_is_one_line(arguments, env, complaint, tmp_path):
-    said = one_line(run("serve", *arguments, HOME=tmp_path, LIMBO_DATA_DIR=tmp_path / "data", **env))
+def test_a_bad_start_is_refused(refusal, arguments, complaint, tmp_path):
+    assert complaint in refusal("serve", *arguments, HOME=tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("scheme", "complaint"), [("mysql", "must look like postgresql://"), ("postgresql", "cannot open the store")]
+)
+def test_a_bad_database_is_one_line_without_its_password(scheme, complaint, tmp_path):
+    url = f"{scheme}://a:hunter2@127.0.0.1:1/c"
+    said = one_line(run("serve", "--offline", "--port", 0, LIMBO_DATA_DIR=tmp_path, LIMBO_DATABASE_URL=url))
     assert complaint in said
     assert "hunter2" not in said
 
 
-def test_a_port_in_use_is_one_line(tmp_path):
+def test_a_port_in_use_is_named(refusal, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
-        assert f"port {port} on 127.0.0.1 is already in use" in one_line(run("serve", "--offline", "--port", port))
+        said = refusal("serve", "--offline", "--port", port, "--data-dir", tmp_path)
+    assert f"port {port} on 127.0.0.1 is already in use" in said
 
 
 def test_a_damaged_store_is_one_line_and_is_left_alone(tmp_path):

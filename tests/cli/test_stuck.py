@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -21,7 +22,7 @@ def test_it_needs_only_a_kubeconfig_and_keeps_nothing(plane, held, namespace, tm
     assert (result.returncode, result.stderr) == (1, "")
     assert f"Widget {namespace}/held was failing before its deletion" in result.stdout
     assert r"may meet the same: \x1b]0;title\x07bucket is not empty" in result.stdout
-    assert f"limbo why widget.example.test/held -n {namespace}" in result.stdout
+    assert f"limbo why widget.example.test/held -n {namespace}\n" in result.stdout
     assert "\x1b" not in result.stdout
     assert not (tmp_path / "data").exists()
 
@@ -41,6 +42,13 @@ def test_json_from_a_server_or_its_folder_is_the_incidents_route(limbo, held, na
     for source in (["--server", limbo.url], ["--data-dir", limbo.data]):
         result = run("stuck", *source, "-n", namespace, "-o", "json")
         assert (result.returncode, json.loads(result.stdout)) == (1, expected)
+
+
+def test_the_command_that_it_suggests_looks_at_the_same_cluster(limbo, plane, held, namespace):
+    live = ["--context", "sandbox", "--kubeconfig", str(plane.kubeconfig)]
+    for source, more in ((["--server", limbo.url], []), (live, ["--stuck-after", "1s"])):
+        [suggested] = re.findall("More: limbo (.*)", run("stuck", *source, *more, "-n", namespace).stdout)
+        assert suggested.split() == ["why", "widget.example.test/held", "-n", namespace, *source]
 
 
 def test_a_cluster_that_cannot_be_reached_does_not_hide_another(plane, namespace, tmp_path):

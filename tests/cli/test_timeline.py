@@ -7,7 +7,6 @@ from lifecycle.domain.errors import LimboError
 from lifecycle.domain.kinds import Kind
 from lifecycle.sandbox.processes import free_port
 from tests.support.recording import Worker
-from tests.support.serving import run
 from tests.support.story import START, story
 
 
@@ -52,9 +51,8 @@ def test_what_was_inferred_is_marked_and_cluster_text_cannot_steer_the_terminal(
     ]
 
 
-def test_a_missing_store_or_server_is_named(tmp_path):
-    result = run("timeline", "pod/web", "--data-dir", tmp_path / "none")
-    assert (result.returncode, "nothing is recorded in" in result.stderr) == (2, True)
+def test_a_missing_store_or_server_is_named(refusal, tmp_path):
+    assert "nothing is recorded in" in refusal("timeline", "pod/web", "--data-dir", tmp_path / "none")
     assert not (tmp_path / "none").exists()
     with pytest.raises(LimboError, match=r"cannot reach Limbo at .*: Connection refused"):
         ServerReader(f"127.0.0.1:{free_port()}").items("clusters")

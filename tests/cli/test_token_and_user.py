@@ -44,15 +44,18 @@ def test_an_account_is_made_changed_and_removed(limbo):
     [
         (["user", "create", "bob", "--role", "viewer"], "", "no password was given"),
         (["user", "create", "bob", "--role", "viewer"], "password", "too common"),
-        (["user", "create", "bob", "--role", "ingest"], PASSWORD, "'ingest' is not one of"),
         (["token", "create", "a\x1bb", "--role", "viewer"], "", "is not a name"),
-        (["token", "create", "ci", "--role", "viewer", "--expires", "0s"], "", "more than 0s"),
     ],
 )
 def test_bad_input_is_one_line(limbo, arguments, stdin, said):
     assert said in complaint(limbo(*arguments, stdin=stdin))
 
 
-def test_a_mistyped_folder_is_not_taken_for_an_empty_store(tmp_path):
-    assert "there is no store in" in complaint(run("token", "list", "--data-dir", tmp_path / "typo"))
+def test_a_role_or_a_lifetime_that_cannot_be_is_refused(refusal):
+    assert "'ingest' is not one of" in refusal("user", "create", "bob", "--role", "ingest")
+    assert "more than 0s" in refusal("token", "create", "ci", "--role", "viewer", "--expires", "0s")
+
+
+def test_a_mistyped_folder_is_not_taken_for_an_empty_store(refusal, tmp_path):
+    assert "there is no store in" in refusal("token", "list", "--data-dir", tmp_path / "typo")
     assert not (tmp_path / "typo").exists()

@@ -84,9 +84,12 @@ def test_json_from_recorded_history_is_the_route(limbo, blocked, namespace):
         assert found | {"waited_seconds": 0} == expected | {"waited_seconds": 0}
 
 
-@pytest.mark.parametrize(
-    ("named", "said"), [("pod", "is not an object; write KIND/NAME"), ("pod/nobody", "no pod/nobody exists")]
-)
-def test_what_is_not_there_is_said_in_one_line(plane, named, said):
-    result = run("why", named, KUBECONFIG=plane.kubeconfig)
-    assert (result.returncode, result.stdout, said in result.stderr, result.stderr.count("\n")) == (2, "", True, 1)
+def test_what_is_not_there_is_said_in_one_line(plane):
+    result = run("why", "ns", "defualt", KUBECONFIG=plane.kubeconfig)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert result.stderr == "limbo: no ns/defualt exists; did you mean 'default'?\n"
+
+
+def test_one_object_must_be_named(refusal):
+    assert "is not an object; write KIND/NAME" in refusal("why", "pod")
+    assert "give one object" in refusal("why", "pod/a", "pod/b")

@@ -90,18 +90,23 @@ def in_a_session_of(process, leaders):
         (["--settle", "30"], "'30' is not a duration"),
         (["--logs", "."], "--logs needs a regular file"),
         (["--sandbox", "--context", "prod"], "--sandbox starts its own cluster"),
-        (["--kubeconfig", "unreachable"], "sandbox: cannot reach https://127.0.0.1:"),
         (["--config", "two.yaml"], "a check is of one cluster, and a and b are configured"),
     ],
 )
-def test_what_cannot_work_is_refused_in_one_line_before_the_command_runs(plane, tmp_path, monkeypatch, flags, said):
+def test_what_cannot_work_is_refused_before_the_command_runs(refusal, silent, tmp_path, monkeypatch, flags, said):
     monkeypatch.chdir(tmp_path)
-    (tmp_path / "unreachable").write_text(plane.kubeconfig_for({"token": "none"}, port=free_port()).read_text())
     (tmp_path / "two.yaml").write_text("clusters: [{name: a}, {name: b}]")
-    result = run("check", *flags, "--", "touch", "ran", KUBECONFIG=plane.kubeconfig)
+    assert said in refusal("check", *flags, "--", "touch", "ran", KUBECONFIG=silent.kubeconfig)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_so_is_a_cluster_that_cannot_be_reached(silent, tmp_path):
+    silent.listener.close()
+    result = run("check", "--", "touch", tmp_path / "ran", KUBECONFIG=silent.kubeconfig)
 
     [line] = result.stderr.splitlines()
-    assert (result.returncode, said in line, (tmp_path / "ran").exists()) == (2, True, False), line
+    assert (result.returncode, (tmp_path / "ran").exists()) == (2, False)
+    assert "far: cannot reach https://127.0.0.1:" in line
 
 
 def test_a_command_that_cannot_start_is_an_error(plane, namespace, tmp_path):

@@ -16,15 +16,6 @@ from tests.support.doctoring import Visit
 from tests.support.serving import run
 
 
-@pytest.fixture(scope="module")
-def migrated(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("migrated")
-    assert run("migrate", "--data-dir", folder).returncode == 0
-    with closing(sqlite3.connect(folder / "limbo.sqlite3")) as database:
-        database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
-    return folder / "limbo.sqlite3"
-
-
 def team(database, redis):
     return {"LIMBO_DATABASE_URL": database, "LIMBO_REDIS_URL": redis, "LIMBO_SECRET_KEY": "k" * 50}
 
@@ -67,7 +58,7 @@ def test_a_wrong_address_a_damaged_store_and_a_small_disk_are_all_told_at_once(t
     assert "cannot be served under a path" in visit.found("access")
     assert visit.found("store").startswith("problem: cannot open")
     assert visit.found("disk").startswith("warning")
-    assert "grow to 9,000 TiB" in visit.found("disk")
+    assert "grow to 8.8 PiB" in visit.found("disk")
     assert visit.found("kubeconfig").startswith("problem: no kubeconfig")
 
 
