@@ -13,8 +13,8 @@ from lifecycle.domain.times import format_duration
 from lifecycle.domain.wording import describe
 
 MAX_LANES = 40
-_MARK_WIDTH = 1.0
-_THINNEST = 0.25
+_MARK_WIDTH, _CROWD = 1.0, 3
+_THINNEST, _SLICE = 0.25, 1.0
 _MINUTE, _HOUR, _DAY = 60, 3600, 86400
 _STEPS = [
     *(digit * 10.0**power for power in (-3, -2, -1, 0) for digit in (1, 2, 5)),
@@ -30,6 +30,7 @@ class Bar:
     width: float
     label: str
     style: str
+    bad: int = 0  # of a mixed one, in percent of its time
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Mark:
     entry: Entry
     text: str
     flagged: bool
+    is_crowd: bool
 
 
 @dataclass(frozen=True)
@@ -79,18 +81,42 @@ def draw(lanes: Lanes, window: Window, state: State, now: float, flagged: set[in
 
 
 def _bars(spans: list[Span], window: Window) -> list[Bar]:
-    bars: list[Bar] = []
-    for span in spans:
-        if span.end < window.start or span.start > window.end or span.end <= span.start:
-            continue
-        x, end = window.percent(span.start), window.percent(span.end)
-        last = bars[-1] if bars else None
-        crowded = last and (last.width <= _THINNEST or last.style == "mixed") and x - last.x - last.width < _THINNEST
-        if last and crowded and end - x < _THINNEST:
-            last.width, last.label, last.style = max(round(end - last.x, 3), _THINNEST), "many changes", "mixed"
+    visible = [span for span in spans if window.start <= span.end > span.start <= window.end]
+    bars = []
+    for is_thin, group in groupby(visible, lambda span: _width(span, window) < _THINNEST):
+        near = list(group)
+        if is_thin and len(near) > 1:
+            bars += _slices(near, window)
         else:
-            bars.append(Bar(x, max(round(end - x, 3), _THINNEST), span.label, span.style))
+            bars += [_bar(span.label, span.style, span.start, span.end, window) for span in near]
     return bars
+
+
+def _slices(spans: list[Span], window: Window) -> list[Bar]:
+    """Changes too quick to draw, as slices that show how much of their time was bad."""
+    bars: list[Bar] = []
+    for _, group in groupby(spans, lambda span: window.percent(span.start) // _SLICE):
+        near = list(group)
+        start, end, styles = near[0].start, max(span.end for span in near), {span.style for span in near}
+        bar = _bar("many changes", styles.pop() if len(styles) == 1 else "mixed", start, end, window)
+        if bar.style == "mixed":
+            bad = sum(span.end - span.start for span in near if span.style == "bad")
+            bar.bad = min(math.ceil(10 * bad / (end - start)) * 10, 100)
+        last = bars[-1] if bars else None
+        if last and (last.style, last.bad) == (bar.style, bar.bad) and bar.x - last.x - last.width < _THINNEST:
+            last.width = round(bar.x + bar.width - last.x, 3)
+        else:
+            bars.append(bar)
+    return bars
+
+
+def _bar(label: str, style: str, start: float, end: float, window: Window) -> Bar:
+    x = window.percent(start)
+    return Bar(x, max(round(window.percent(end) - x, 3), _THINNEST), label, style)
+
+
+def _width(span: Span, window: Window) -> float:
+    return window.percent(span.end) - window.percent(span.start)
 
 
 def _marks(lane: Lane, window: Window, flagged: set[int]) -> Iterator[Mark]:
@@ -99,7 +125,7 @@ def _marks(lane: Lane, window: Window, flagged: set[int]) -> Iterator[Mark]:
         near = list(group)
         entry = next((entry for entry in near if entry.seq in flagged), near[-1])
         more = f", and {len(near) - 1:,} more here" if len(near) > 1 else ""
-        yield Mark(window.percent(entry.at), entry, describe(entry) + more, entry.seq in flagged)
+        yield Mark(window.percent(entry.at), entry, describe(entry) + more, entry.seq in flagged, len(near) > _CROWD)
 
 
 def _repeats(lane: Lane, window: Window) -> list[float]:

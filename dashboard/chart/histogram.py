@@ -17,6 +17,10 @@ class Column(NamedTuple):
     x: float
     height: float  # in percent of the tallest
 
+    @property
+    def forced_height(self) -> float:
+        return round(min(max(self.height * self.forced / self.total, 5), self.height), 1)
+
 
 class Histogram(NamedTuple):
     columns: list[Column]  # those that are not empty

@@ -1,4 +1,5 @@
 import inspect
+import re
 import time
 
 from django import template
@@ -18,6 +19,8 @@ from lifecycle.domain.times import format_duration, format_time, to_datetime
 from lifecycle.domain.wording import describe, describe_run
 from lifecycle.shapes import verdicts
 from lifecycle.store.models import Resource
+
+_LONG_WORD = re.compile(r"(?<!\S)(\S{50})\S{21,}(\S{30})")
 
 register = template.Library()
 register.filter("describe", describe)
@@ -53,7 +56,7 @@ def waited(resource: Resource) -> str:
 
 @register.filter
 def clock(instant: float) -> SafeString:
-    utc = to_datetime(instant).strftime("%b %d %H:%M:%S UTC")
+    utc = to_datetime(instant).strftime("%Y-%m-%d %H:%M:%S UTC")
     return format_html('<time datetime="{}" data-show="clock">{}</time>', format_time(instant), utc)
 
 
@@ -65,6 +68,17 @@ def until(start: float, end: float) -> str:
 @register.filter
 def offset_from(instant: float, origin: float) -> str:
     return signed(instant - origin)
+
+
+@register.filter
+def elided(said: object) -> str:
+    """For headings and lists. The middle of a long name tells least, and its own page has it whole."""
+    return _LONG_WORD.sub(r"\1…\2", str(said))
+
+
+@register.filter
+def thousands(count: int) -> str:
+    return f"{count:,}"
 
 
 @register.filter

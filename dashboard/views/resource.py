@@ -26,7 +26,8 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
     order = histories.order_of(resource.id)
     history = [row.described for row in histories.in_sequence(resource.id, order[-DRAWN:])]
     anomalies = list(resource.anomalies.order_by("-id")[:20])
-    flags = _flags(anomalies)
+    flags, newest = _flags(anomalies), {anomaly.rule: anomaly for anomaly in reversed(anomalies)}
+    repeats = [anomaly for anomaly in anomalies if anomaly.resolved_at and anomaly is not newest[anomaly.rule]]
 
     default = Window.around_what_matters(state, history, now)
     window = Window.from_query(request.GET.get("from"), request.GET.get("to")) or default
@@ -40,7 +41,8 @@ def page(request: HttpRequest, id: str) -> HttpResponse:
         "known_until": known_until,
         "end_is_bound": any(entry.change.type == "deleted" and not entry.time_is_known for entry in history),
         "labels": [f"{key}={value}" for key, value in state.labels.items()],
-        "anomalies": anomalies,
+        "anomalies": [anomaly for anomaly in anomalies if anomaly not in repeats],
+        "repeats": repeats,
         "chart": draw(lanes, window, state, now, flagged=set(flags)),
         "window": window,
         "changes": Window.around_changes(history, now),

@@ -41,4 +41,13 @@ def test_thousands_of_entries_make_a_small_drawing():
         told.wait(1).ready(bool(number % 2))
     ready = chart_of(told).rows[1]
     assert len(ready.marks) <= 101
-    assert [bar.label for bar in ready.bars] == ["many changes"]
+    assert len(ready.bars) <= 101
+    assert {bar.label for bar in ready.bars} == {"many changes"}
+
+
+def test_changes_too_quick_to_draw_still_show_when_things_were_bad():
+    told = story()
+    for number in range(3000):
+        told.ready(number < 1000 or (number < 2000 and number % 4 > 0), f"Check{number}").wait(1)
+    bars = [bar for bar in chart_of(told).rows[1].bars if bar.width > 10]
+    assert [(bar.style, bar.bad) for bar in bars] == [("good", 0), ("mixed", 30), ("bad", 0)]

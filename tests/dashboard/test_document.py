@@ -18,7 +18,7 @@ def test_the_api_matches_its_document_and_never_fails(store, serve, tmp_path):
     ids = showcase.record()
     limbo = showcase.served(serve, tmp_path)
     # Made-up ids would only ever find a 404.
-    known = {"ids": [*map(str, ids.values()), "1"], "names": ["prod", "ops"]}
+    known = {"ids": [*map(str, ids.values()), "1"], "names": ["prod"]}
     (tmp_path / "schemathesis.toml").write_text(
         "".join(f"[dictionaries.{name}]\nvalues = {json.dumps(values)}\n" for name, values in known.items())
         + '[parameters]\n"path.id" = {dictionary = "ids", probability = 0.8}\n'

@@ -87,6 +87,21 @@ def test_a_filter_that_cannot_be_read_is_named_in_plain_words(client):
     assert "“since” was ignored: &#x27;soon&#x27; is not a time" in text(client, "/deletions?since=soon")
 
 
+def test_a_long_name_is_shortened_in_lists_and_whole_on_its_page(client):
+    told = story(name="start-" + "x" * 240 + "-end")
+    Worker().watch(told)
+    assert f"start-{'x' * 44}…{'x' * 26}-end<" in text(client, "/resources")
+    assert told.meta["name"] in text(client, f"/resources/{resource_of(told).id}")
+
+
+def test_earlier_episodes_of_a_rule_are_folded(client):
+    told = story().hold().ready(False).delete()
+    for _ in range(3):
+        told.wait(5).ready(True).wait(5).ready(False)
+    Worker().watch(told)
+    assert "2 earlier episodes of the same" in text(client, f"/resources/{resource_of(told).id}")
+
+
 def test_an_unseen_deletion_claims_no_duration(client):
     told = story().hold().delete()
     Worker().watch(told).relist(START + 900)

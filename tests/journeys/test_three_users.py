@@ -75,6 +75,9 @@ def test_the_engineer_on_call_follows_an_alert_to_a_command_that_frees_the_names
     widget.set_finalizers()  # as its operator would, once it is no longer paused
     expect(page.locator("h1")).to_have_text("Nothing is stuck")
     eventually(lambda: scene.sink.types() == ["firing", "resolved"])
+    page.get_by_role("link", name="Alerts").click()
+    expect(page.locator("#deliveries > ul > li")).to_have_count(2)
+    assert barriers(page) == []
 
 
 def test_the_operator_author_watches_a_deletion_across_a_restart_of_limbo(scene, page):

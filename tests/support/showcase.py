@@ -8,7 +8,6 @@ from lifecycle.alerts import outbox, silences
 from lifecycle.alerts.messages import Message
 from lifecycle.domain.observations import Batch, FeedState, Health
 from lifecycle.domain.routes import Match
-from lifecycle.project.alert_config import AlertsConfig
 from lifecycle.store.models import Delivery, Lease
 from tests.support.audited import BOB, SWEEPER, Audited
 from tests.support.clusters import SECRET, Recorded, deployment, failing
@@ -16,7 +15,6 @@ from tests.support.recording import resource_of
 from tests.support.story import CLEANUP, NAMESPACE, NODE, story
 
 YEAR = 365 * 86400
-RECEIVERS = {"receivers": [{"name": "ops", "type": "webhook", "url": "http://127.0.0.1:9/"}]}
 _LONG = "a-name-as-long-as-kubernetes-allows-" * 7
 _HUGE = "failed to delete: " + "arn:aws:iam::123456789012:role/" * 60 + " is still in use " * 2000
 
@@ -27,12 +25,13 @@ def record():
     began = now - 3600
     parts = {
         "live": story(name="cache", now=began).hold().ready(False, "Creating").wait(40).ready(True, "Available"),
-        "stuck": failing('Secret "db-login" not found', "orders-db", now=began).ready(True, "Bound"),
+        "stuck": failing('Secret "db-login" not found', "orders-db", now=began),
         "long": story(name=_LONG, namespace=_LONG[:62], now=began).hold(f"{'sub.' * 40}test/{_LONG[:62]}"),
         "old": Audited(name="veteran", now=began - YEAR).held().ready(True, "Available").wait(YEAR).deleted(),
         "gone": Audited(NAMESPACE, "payments", now=began).held("kubernetes").wait(60).deleted(),
     }
     parts["long"].condition(_LONG, False, "R" * 300, _HUGE).delete().wait(400).logs(_HUGE, times=9, every=20)
+    parts["stuck"].ready(True, "Bound").wait(10).logs('Secret "db-login" not found', times=9, every=300)
     parts["old"].wait(0.04).ready(False, "Deleting").wait(0.24).released()
     inside = [
         Audited(name=name, namespace="payments", now=began).held().wait(65).deleted(**SWEEPER).wait(seconds)
@@ -45,7 +44,6 @@ def record():
     worker.commit(Batch(health=Health(FeedState.FORBIDDEN, 'User "limbo" cannot list nodes')), kind=NODE)
     worker.audit(*(event for told in (parts["old"], parts["gone"], *inside) for event in told.log)).diagnose()
 
-    outbox.prepare(AlertsConfig.model_validate(RECEIVERS).alerting())
     silences.create(Match(name=(_LONG,)), now + 7200, "ada", "The cloud's ticket is open")
     for summary in ("Widget shop/orders-db is stuck", _HUGE[:2000]):
         outbox.put("ops", Message(summary[:6], True, began, "critical", summary, "Restore the Secret."), "firing")

@@ -47,7 +47,11 @@ def lost_track(inquiry: Inquiry) -> RootCause:
 def _of_a_controller(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
     world, thing, operator = inquiry.world, inquiry.thing, inquiry.running
     words, checked = "", [inquiry.cite(run) for run in (*inquiry.complaints, *inquiry.older_faults)[:2]]
-    if not inquiry.complaints:
+    ended = [run for run in thing.state.runs if run.cleanup and run.is_failure and run.ended_at is not None]
+    failed = None if inquiry.complaints else max(ended, key=lambda run: run.tally.last, default=None)
+    if failed:
+        checked.append(inquiry.cite(failed))
+    elif not inquiry.complaints:
         checked.append(Proof("checked: no status, Event or log that Limbo has read tells of a failed cleanup"))
     checked.append(Proof("checked: it is not paused, and nothing that Limbo has read depends on it"))
     remedies = [Remedy("Find the controller behind its finalizer, and read its log.", kubectl.describe(world, thing))]
@@ -72,6 +76,10 @@ def _of_a_controller(inquiry: Inquiry) -> tuple[str, list[Proof], list[Remedy]]:
         checked.append(Proof("checked: no workload could be tied to its finalizer; it may run outside the cluster"))
     if inquiry.complaints:
         words = f"Its controller last said: {text.gist(inquiry.complaints[0].message, 300)}."
+    elif failed:
+        words = (
+            f"Its cleanup failed, and then seemed to recover without releasing it: {text.gist(failed.message, 300)}."
+        )
     elif inquiry.older_faults:
         words = (
             f"Its status shows an error from before the deletion: {text.gist(inquiry.older_faults[0].message, 300)}."

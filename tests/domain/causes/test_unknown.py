@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support.clusters import CRD, GADGET, Recorded, commands, owner, terminating
+from tests.support.clusters import CRD, GADGET, Recorded, commands, failing, owner, terminating
 from tests.support.story import story
 
 pytestmark = pytest.mark.usefixtures("store")
@@ -31,3 +31,11 @@ def test_a_definition_may_be_forced_only_when_it_is_known_to_have_no_instance(fo
     told = definition()
     root = Recorded(told, forbidden=forbidden).root(told)
     assert (root.cause, bool(commands(root, last_resort=True))) == ("unknown", may_force)
+
+
+def test_a_cleanup_that_failed_and_then_turned_ready_is_not_said_never_to_have_failed():
+    told = failing("the volume is busy").wait(1).ready(True)
+    root = Recorded(told).root(told)
+    assert root.cause == "unknown"
+    assert root.summary.endswith("seemed to recover without releasing it: the volume is busy.")
+    assert not any("tells of a failed cleanup" in proof.text for proof in root.evidence)
