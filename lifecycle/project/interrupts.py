@@ -78,26 +78,35 @@ def _interrupt(*_: object) -> None:
 def _watch(listener: int) -> None:
     while os.read(listener, 1)[0] not in _SIGNALS:
         pass
-    deadline = time.monotonic() + _PATIENCE
+    deadline, groups = time.monotonic() + _PATIENCE, set()
     with suppress(Exception):  # nothing may keep it from its deadline
-        _end_strays_at_exit()
+        groups = _groups_apart()
+        atexit.register(_signal, groups, signal.SIGTERM)
+        time.sleep(0.1)
+        if not _ending.is_heard:  # a signal that comes just before a blocking call does not end that call
+            signal.pthread_kill(threading.main_thread().ident or 0, signal.SIGINT)
     time.sleep(max(deadline - time.monotonic(), 0))
     try:
+        _signal(groups, signal.SIGKILL)
         threading.Timer(_TIME_TO_TIDY, os._exit, [_ending.status]).start()
         atexit._run_exitfuncs()  # removes the temporary folders too
     finally:
         os._exit(_ending.status)
 
 
-def _end_strays_at_exit() -> None:
-    """Ctrl-C does not reach another session, such as that of the worker's login plugin."""
+def _groups_apart() -> set[int]:
+    """Ctrl-C does not reach another session, such as COMMAND's, or the worker's with its login plugin."""
     import psutil
 
-    def end(process: psutil.Process) -> None:
-        with suppress(psutil.Error):
-            process.terminate()
-
+    groups = set()
     for process in psutil.Process().children(recursive=True):
         with suppress(OSError):
             if os.getsid(process.pid) != os.getsid(0):
-                atexit.register(end, process)
+                groups.add(os.getpgid(process.pid))
+    return groups
+
+
+def _signal(groups: set[int], how: signal.Signals) -> None:
+    for group in groups:
+        with suppress(OSError):
+            os.killpg(group, how)

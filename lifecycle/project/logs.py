@@ -21,6 +21,18 @@ class OneLineFormatter(logging.Formatter):
         return one_line(super().formatMessage(record))
 
 
+class NoClosingNoise(logging.Filter):
+    """uvloop logs a traceback when bytes come for a TLS connection that has just been closed, as on Ctrl-C."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        error = record.exc_info[1] if record.exc_info else None
+        return not (
+            isinstance(error, RuntimeError)
+            and str(error).endswith("the handler is closed")
+            and "SSL protocol" in record.getMessage()
+        )
+
+
 def chosen_format() -> str:
     chosen = os.environ.get("LIMBO_LOG_FORMAT") or "text"
     if chosen not in ("text", "json"):

@@ -75,11 +75,13 @@ LOGGING = {
             "datefmt": "%Y-%m-%dT%H:%M:%SZ",
         }
     },
+    "filters": {"closing": {"()": "lifecycle.project.logs.NoClosingNoise"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "lifecycle": {"level": "INFO"},
         "dashboard": {"level": "INFO"},
+        "asyncio": {"filters": ["closing"]},
         "django": {"handlers": [], "level": "ERROR"},
     },
 }

@@ -131,7 +131,7 @@ def test_a_team_whose_database_hangs(silent, postgres_url, redis_url):
     ):
         for screen, words in {worker: "is a worker", beat: "is a beat", web: "Limbo is at"}.items():
             screen.wait_for(words)
-        database.execute("LOCK limbo_member")
+        database.execute("LOCK limbo_process")
         for screen in (worker, beat, web):
             screen.type("\x03")
         assert [screen.status() for screen in (worker, beat, web)] == [0, 0, 0]

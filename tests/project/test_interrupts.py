@@ -1,0 +1,23 @@
+import sys
+
+from tests.cli.terminal import terminal
+
+DEAF = """
+import contextlib, subprocess, tempfile, time
+from lifecycle.project import interrupts
+interrupts.install()
+folder = tempfile.TemporaryDirectory()
+subprocess.Popen(["sh", "-c", "trap '' INT TERM HUP; (sleep 99 &); echo started; sleep 99"], start_new_session=True)
+while True:
+    with contextlib.suppress(KeyboardInterrupt):
+        print("waiting", flush=True)
+        time.sleep(99)
+"""
+
+
+def test_a_command_that_does_not_stop_is_ended_with_its_processes_and_folders(tmp_path):
+    with terminal(sys.executable, "-c", DEAF, TMPDIR=tmp_path) as screen:
+        screen.wait_for("started")
+        screen.wait_for("waiting")
+        assert screen.interrupt() == 130
+    assert list(tmp_path.iterdir()) == []
