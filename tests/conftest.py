@@ -1,14 +1,11 @@
 import itertools
-import shutil
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
-from django.db import connections
 from django.test import Client
 from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
-from lifecycle.project import databases
 from lifecycle.sandbox.control_plane import ControlPlane
 from lifecycle.sandbox.kubelet import Kubelet
 from lifecycle.sandbox.postgres import create_database, postgres
@@ -17,6 +14,7 @@ from lifecycle.sandbox.redis import Redis
 from lifecycle.store import schema
 from tests.support.alerting import Alerter
 from tests.support.browsing import launch
+from tests.support.databases import Files, Server, using
 from tests.support.receiving import Sink
 from tests.support.recording import assert_stock_is_right
 from tests.support.serving import Served
@@ -47,55 +45,39 @@ def redis_url():
         yield redis.url
 
 
-@contextmanager
-def using(database, blocker):
-    """Points Django at another database, in every thread that connects from now on."""
-
-    def switch(to):
-        connections["default"].close()
-        del connections["default"]
-        connections.settings["default"] = to
-
-    before = connections.settings["default"]
-    with blocker.unblock():
-        switch(connections.configure_settings({"default": database})["default"])
-        try:
-            yield
-        finally:
-            switch(before)
+@pytest.fixture(scope="session")
+def sqlite(tmp_path_factory, django_db_blocker):
+    return _with_template(Files(tmp_path_factory.mktemp("stores")), django_db_blocker)
 
 
-@pytest.fixture(scope="session", params=["sqlite", "postgresql"])
-def new_database(request, tmp_path_factory, django_db_blocker):
-    """Makes real databases, migrated or empty, and returns their settings."""
-    if request.param == "sqlite":
-        folder = tmp_path_factory.mktemp("stores")
+@pytest.fixture(scope="session")
+def postgresql(postgres_url, django_db_blocker):
+    return _with_template(Server(postgres_url), django_db_blocker)
 
-        def make(template=None):
-            file = folder / f"{next(_numbers)}.sqlite3"
-            return databases.sqlite(shutil.copy(template, file) if template else file)
-    else:
-        url = request.getfixturevalue("postgres_url")
 
-        def make(template=None):
-            return databases.postgresql(f"{url}/{create_database(url, template or 'template1')}")
-
-    migrated = make()
-    with using(migrated, django_db_blocker):
+def _with_template(maker, blocker):
+    with using(migrated := maker.new(), blocker):
         schema.migrate()
-    return lambda empty=False: make(None if empty else migrated["NAME"])
+    return maker, migrated
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def database(request):
+    """What makes real databases, and a migrated one to copy. With parameters of its own, a session's would not last."""
+    return request.getfixturevalue(request.param)
 
 
 @pytest.fixture
-def store(new_database, django_db_blocker):
-    with using(new_database(), django_db_blocker):
+def store(database, django_db_blocker):
+    maker, migrated = database
+    with maker.lending(migrated, django_db_blocker):
         yield
         assert_stock_is_right()
 
 
 @pytest.fixture
-def empty_store(new_database, django_db_blocker):
-    with using(new_database(empty=True), django_db_blocker):
+def empty_store(database, django_db_blocker):
+    with using(database[0].new(), django_db_blocker):
         yield
 
 

@@ -3,7 +3,7 @@
 from lifecycle.analysis.diagnosing import diagnosis_of, preflight_of
 from lifecycle.domain.kinds import Kind
 from lifecycle.domain.observations import Batch, FeedState, Health
-from tests.support.recording import WATCHING, Worker, resource_of
+from tests.support.recording import Worker, resource_of
 from tests.support.story import NAMESPACE, NODE, POD, START, WIDGET, story
 
 RBAC = "rbac.authorization.k8s.io"
@@ -42,9 +42,9 @@ class Recorded:
 
     def __init__(self, *stories, forbidden=(), now=START + 600):
         self.worker = worker = Worker()
-        for kind in KINDS:
-            health = Health(FeedState.FORBIDDEN, "no") if kind in forbidden else WATCHING
-            worker.commit(Batch(health=health), kind=kind)
+        worker.open_all(KINDS)
+        for kind in forbidden:
+            worker.commit(Batch(health=Health(FeedState.FORBIDDEN, "no")), kind=kind)
         told = {item.meta["name"] for item in stories if item.kind == NAMESPACE}
         homes = {"shop", *(item.meta.get("namespace") for item in stories)} - told - {None}
         worker.watch(*(story(NAMESPACE, name) for name in homes), *stories)

@@ -3,17 +3,20 @@
 import time
 from collections import Counter
 
+from msgspec.structs import asdict
+
 from lifecycle.analysis.attaching import attach
 from lifecycle.analysis.catching_up import catch_up
 from lifecycle.analysis.diagnosing import regroup
 from lifecycle.analysis.recording import record
 from lifecycle.analysis.sweep import sweep
 from lifecycle.domain.audit.reading import AuditBatch
+from lifecycle.domain.kinds import Scope
 from lifecycle.domain.observations import Batch, Census, FeedState, Health
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.domain.targets import Fingerprint, Target
 from lifecycle.store import audit, clusters, feeds, leases, reports, search, terms
-from lifecycle.store.models import Cluster, Entry, Resource, Stock
+from lifecycle.store.models import Cluster, Entry, Feed, Kind, Resource, Stock
 from tests.support.story import HASHER, START, WIDGET
 
 WATCHING = Health(FeedState.WATCHING)
@@ -35,6 +38,14 @@ class Worker:
             with leases.fenced(self.tenure):
                 [self._feeds[kind, namespace]] = feeds.open_feeds(self.tenure, self.cluster_id, kind, [namespace])
         return self._feeds[kind, namespace]
+
+    def open_all(self, kinds):
+        """As a first start leaves kinds with no objects, in two statements rather than hundreds."""
+        names = [{**asdict(kind), "short_names": " ".join(kind.short_names)} for kind in kinds]
+        rows = Kind.objects.bulk_create(Kind(cluster_id=self.cluster_id, **fields) for fields in names)
+        its = Feed.objects.bulk_create(Feed(kind=row, lease_id=self.tenure.lease_id, state="watching") for row in rows)
+        for kind, feed in zip(kinds, its, strict=True):
+            self._feeds[kind, ""] = feeds.OpenFeed(feed.id, feed.kind_id, self.cluster_id, Scope(kind, ""), "")
 
     def commit(self, *batches, kind=WIDGET, namespace=""):
         if time.monotonic() - self._renewed_at > 5:  # as a real worker does meanwhile
