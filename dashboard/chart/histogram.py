@@ -30,6 +30,10 @@ class Histogram(NamedTuple):
     step: float
     tallest: int
 
+    @property
+    def has_forced(self) -> bool:
+        return any(column.forced for column in self.columns)
+
 
 def count(moments: Sequence[tuple[float, bool]], since: float | None, until: float | None) -> Histogram:
     """Each moment says whether it was forced."""

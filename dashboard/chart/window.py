@@ -38,7 +38,9 @@ class Window:
             return _padded(recorded, end)
         requested = state.deletion.requested_at
         lead = (end - requested) / 3
-        return _padded(recorded if requested - 3 * lead < recorded < requested else requested - lead, end)
+        if requested - 3 * lead < recorded < requested:
+            return _padded(recorded, end)
+        return _padded(max(requested - lead, min(state.created_at or 0.0, requested)), end)
 
     @property
     def length(self) -> float:

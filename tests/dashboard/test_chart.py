@@ -19,6 +19,11 @@ def test_a_300_ms_deletion_of_a_year_old_object_fills_most_of_the_width():
     assert [label for _, label in chart.ticks] == ["−100ms", "0", "+100ms", "+200ms", "+300ms"]
 
 
+def test_the_lanes_do_not_begin_long_before_the_object_did():
+    chart = chart_of(story(seen=False).hold().wait(1).delete().wait(5).listed().wait(600))
+    assert chart.deletion_x < 5
+
+
 def test_lanes_are_coloured_by_polarity():
     chart = chart_of(story().condition("Stalled", False).wait(5).condition("Stalled", True, "Why").wait(5))
     assert [(bar.label, bar.style) for bar in chart.rows[1].bars] == [("False", "good"), ("True · Why", "bad")]
