@@ -1,6 +1,5 @@
 import atexit
 import gc
-import sys
 import traceback
 
 import click
@@ -81,9 +80,10 @@ def main() -> None:
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
     try:
-        sys.exit(limbo(standalone_mode=False, complete_var=VARIABLE))
+        status = limbo(standalone_mode=False, complete_var=VARIABLE) or 0
     except (Exception, KeyboardInterrupt) as error:
-        sys.exit(_status_after(error))
+        status = _status_after(error)
+    interrupts.leave(status)
 
 
 def _status_after(error: BaseException) -> int:

@@ -16,6 +16,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from typing import NoReturn
 
 INTERRUPTED = 130
 _PATIENCE = 2.3
@@ -28,6 +29,7 @@ class _Ending:
     status: int = INTERRUPTED
     is_heard: bool = False
     is_raised: bool = False
+    is_leaving: bool = False
     alarm: int | None = None  # a descriptor that wakes the watchdog
 
 
@@ -35,6 +37,7 @@ _ending = _Ending()
 
 
 def install() -> None:
+    atexit.register(_outrun_threads)  # first, so that it runs last
     listener, _ending.alarm = os.pipe()
     os.set_blocking(_ending.alarm, False)
     signal.set_wakeup_fd(_ending.alarm, warn_on_full_buffer=False)  # written to even while SQLite has the main thread
@@ -57,6 +60,11 @@ def status() -> int | None:
     return _ending.status if _ending.is_heard else None
 
 
+def leave(status: int) -> NoReturn:
+    _ending.status, _ending.is_leaving = status, True
+    sys.exit(status)
+
+
 def hear() -> None:
     """Starts the watchdog's wait. Whatever breaks from now on was broken by the interrupt, and is not told."""
     _ending.is_heard = True
@@ -66,6 +74,12 @@ def hear() -> None:
     if _ending.alarm is not None:  # an event loop takes the wake-up descriptor for itself
         with suppress(BlockingIOError):
             os.write(_ending.alarm, bytes([signal.SIGINT]))
+
+
+def _outrun_threads() -> None:
+    """OpenSSL frees its memory at exit, which would crash an abandoned thread that is still loading certificates."""
+    if _ending.is_leaving and threading.active_count() > 2:  # this one and the watchdog
+        os._exit(_ending.status)
 
 
 def _interrupt(*_: object) -> None:

@@ -1,6 +1,7 @@
 import sys
 
 from tests.cli.terminal import terminal
+from tests.support.serving import run
 
 DEAF = """
 import contextlib, subprocess, tempfile, time
@@ -13,6 +14,19 @@ while True:
         print("waiting", flush=True)
         time.sleep(99)
 """
+BUSY = """
+import ssl, threading, time
+from lifecycle.project import interrupts
+interrupts.install()
+for _ in range(4):
+    threading.Thread(target=lambda: [ssl.create_default_context() for _ in range(999)], daemon=True).start()
+time.sleep(0.2)
+interrupts.leave(2)
+"""
+
+
+def test_a_thread_that_is_still_in_openssl_does_not_turn_the_exit_into_a_crash():
+    assert run("-c", BUSY, program=sys.executable).returncode == 2
 
 
 def test_a_command_that_does_not_stop_is_ended_with_its_processes_and_folders(tmp_path):
