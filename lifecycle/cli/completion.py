@@ -10,7 +10,7 @@ EXAMPLES = """\b
 Examples:
   echo 'eval "$(limbo completion bash)"' >> ~/.bashrc
   echo 'eval "$(limbo completion zsh)"' >> ~/.zshrc
-  limbo completion fish > ~/.config/fish/completions/limbo.fish
+  echo 'limbo completion fish | source' >> ~/.config/fish/config.fish
 """
 _BREAK = re.compile(r"[:=@]+")
 _SAFE = re.compile(r"[\w@%+=:,./-]+")
