@@ -28,7 +28,7 @@ class SilenceQuery(Paged):
     state: Literal["active", "ended"] | None = None
 
 
-class NewSilence(alerts.NewSilence):
+class SignedSilence(alerts.NewSilence):
     """With a login, the author is the user or token, and need not be given."""
 
     @model_validator(mode="before")
@@ -72,7 +72,7 @@ def list_silences(request: HttpRequest, query: Query[SilenceQuery]) -> HttpRespo
 
 
 @router.post("/silences", response={201: alerts.Silence, 400: Problem})
-def create_silence(request: HttpRequest, silence: NewSilence) -> HttpResponse:
+def create_silence(request: HttpRequest, silence: SignedSilence) -> HttpResponse:
     return reply(
         alerts.Silence.of(silences.create(silence.match.match(), silence.end, silence.author, silence.reason)), 201
     )

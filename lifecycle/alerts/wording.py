@@ -34,7 +34,9 @@ def message_of(alert: Alert, base_url: str, *, is_firing: bool, trouble: str = "
     everything = anomalies_of(parts)
     # It speaks of what is still open, unless all was over before it could be told.
     told = still if is_firing and (still := everything.filter(resolved_at=None)).exists() else everything
-    listed = list(in_full(told).order_by(F("resource__deletion_requested_at").asc(nulls_last=True), "id")[:LISTED])
+    listed = list(
+        in_full(told).order_by(F("resource__deletion_requested_at").asc(nulls_last=True), "resource_id", "id")[:LISTED]
+    )
     count, placed = told.count(), _roots(listed, is_firing)
     roots = [root for _, root in placed]
     severities = {

@@ -29,7 +29,7 @@ def open_store(folder: DataFolder) -> None:
         return
     # A team's processes share no folder, and may have none that they can write to.
     with duty("migrate", waits=True) if secret("LIMBO_DATABASE_URL") else folder.migrating():
-        if schema.is_behind() and folder.is_served():
+        if schema.is_behind() and not schema.is_new() and folder.is_served():
             raise LimboError(f"an older Limbo is running on {folder.path}; start it again to upgrade the store")
         schema.migrate()
 

@@ -45,7 +45,7 @@ class RootCause(BaseModel):
         )
 
 
-class Step(BaseModel):
+class Link(BaseModel):
     source: ResourceName = Field(alias="from")
     to: ResourceName
     relation: str
@@ -55,7 +55,7 @@ class Step(BaseModel):
 class Diagnosis(BaseModel):
     resource: ResourceName
     summary: str
-    chain: list[Step]
+    chain: list[Link]
     root_causes: list[RootCause]
     unchecked: list[str]
     left_behind: list[ResourceName]
@@ -77,7 +77,7 @@ class Diagnosis(BaseModel):
         return cls(
             resource=ResourceName.of(row),
             summary=found.summary,
-            chain=list(map(Step.model_validate, chain)),
+            chain=list(map(Link.model_validate, chain)),
             root_causes=[RootCause.of(cluster, root) for root in found.root_causes],
             unchecked=found.unchecked,
             left_behind=[name_of(cluster, ref) for ref in found.left_behind],

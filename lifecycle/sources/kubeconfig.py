@@ -62,7 +62,7 @@ class Kubeconfig:
 
 def resolve(kubeconfig: str | None, context: str | None) -> Target:
     """The target for a context, or for the current one, or for the pod's own account."""
-    paths = _paths(kubeconfig)
+    paths = paths_of(kubeconfig)
     if not paths:
         if os.environ.get("KUBERNETES_SERVICE_HOST") and not context and _ACCOUNT_NAMESPACE.exists():
             return Target("in-cluster", home_namespace=_ACCOUNT_NAMESPACE.read_text().strip())
@@ -82,7 +82,7 @@ def resolve(kubeconfig: str | None, context: str | None) -> Target:
     return Target(cluster_name(context), paths, context, home_namespace=str(chosen.get("namespace") or "default"))
 
 
-def _paths(kubeconfig: str | None) -> tuple[str, ...]:
+def paths_of(kubeconfig: str | None) -> tuple[str, ...]:
     named = kubeconfig or os.environ.get("KUBECONFIG")
     candidates = [Path(part).expanduser() for part in (named or "~/.kube/config").split(os.pathsep) if part]
     found = tuple(str(path.absolute()) for path in candidates if path.exists())

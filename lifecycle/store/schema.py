@@ -25,6 +25,10 @@ def create_scratch() -> None:
             editor.create_model(model)
 
 
+def is_new() -> bool:
+    return not MigrationExecutor(connection).loader.applied_migrations
+
+
 def is_behind() -> bool:
     try:
         executor = MigrationExecutor(connection)

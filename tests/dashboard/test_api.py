@@ -1,5 +1,10 @@
-import pytest
+from importlib import import_module
+from pkgutil import iter_modules
 
+import pytest
+from pydantic import BaseModel
+
+from lifecycle import shapes
 from lifecycle.analysis.diagnosing import Rounds
 from tests.support.recording import Worker, resource_of
 from tests.support.story import NODE, START, story
@@ -121,6 +126,17 @@ def test_a_wrong_request_is_refused_by_name(client):
 
 def test_the_openapi_document_has_the_routes(client):
     assert "/api/v1/resources/{id}/timeline" in client.get("/api/v1/openapi.json").json()["paths"]
+
+
+def test_no_two_shapes_share_a_name_as_the_document_would_keep_only_one():
+    modules = [import_module(item.name) for item in iter_modules(shapes.__path__, "lifecycle.shapes.")]
+    own = [
+        name
+        for module in modules
+        for name, item in vars(module).items()
+        if isinstance(item, type) and issubclass(item, BaseModel) and item.__module__ == module.__name__
+    ]
+    assert len(own) == len(set(own)) > 30
 
 
 def test_gaps_are_listed(client):

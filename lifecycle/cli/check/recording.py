@@ -13,11 +13,11 @@ from lifecycle.analysis.checking.baseline import Baseline
 from lifecycle.analysis.checking.blind_spots import blind_spots
 from lifecycle.analysis.checking.settling import Settling, Standing
 from lifecycle.analysis.checking.verdict import Verdict, verdict
+from lifecycle.cli.check.cluster import Venue
 from lifecycle.cli.check.logs import Logs
 from lifecycle.cli.check.outcome import Found, Outcome
 from lifecycle.cli.check.process import Command
 from lifecycle.cli.check.terms import Terms
-from lifecycle.cli.check_cluster import Venue
 from lifecycle.cli.namespaces import absent
 from lifecycle.cli.progress import Progress, is_logging_in
 from lifecycle.cli.readers import StoreReader

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from lifecycle.cli.check import junit, report
+from lifecycle.cli.check.cluster import venue_for
 from lifecycle.cli.check.outcome import Outcome
 from lifecycle.cli.check.terms import Terms
-from lifecycle.cli.check_cluster import venue_for
 from lifecycle.cli.stores import open_store
 from lifecycle.domain.errors import LimboError
 from lifecycle.project import planning
