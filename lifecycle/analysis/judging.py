@@ -42,20 +42,28 @@ def judge(moments: Sequence[Moment], rules: Sequence[Rule], *, afresh: bool = Fa
 def _judge(moment: Moment, docket: Docket, landmarks: Landmarks, habits: Habits, rules: Sequence[Rule]) -> None:
     resource, state = moment.resource, moment.state
     subject = Subject(moment.kind, resource.namespace, resource.name)
-    # A backlog must not turn the clock back on what has already been found.
-    now = max([moment.complete_at, *(anomaly.opened_at for anomaly in docket.open.values())])
+    now = moment.complete_at
+    # A backlog must not turn the clock back on what a rule has found. Nor may that move the clock of any other rule.
+    ahead = {name: anomaly.opened_at for name, anomaly in docket.open.items() if anomaly.opened_at > now}
     episodes = {name: anomaly.episode for name, anomaly in docket.open.items()}
     entries = landmarks.of(resource.id, resource.entries)
     usual = partial(habits.of, moment.cluster_id, resource, moment.kind, state)
     history = History(subject, state, entries, now, episodes, moment.is_final, usual)
+
+    def told(rule: Rule) -> History:
+        return replace(history, now=ahead[rule.name]) if rule.name in ahead else history
+
     asked = [rule for rule in rules if rule.name in episodes or rule.concerns(state)]
-    docket.settle(moment, {rule: finding for rule in asked if (finding := rule.check(history))})
+    docket.settle(moment, {rule: finding for rule in asked if (finding := rule.check(told(rule)))})
     for rule in asked if state.deleted_at and docket.closed else ():
-        if finding := rule.epilogue(history):
+        if finding := rule.epilogue(told(rule)):
             docket.reword(rule, finding)
     if docket.open.keys() != episodes.keys():
         history = replace(history, open={name: anomaly.episode for name, anomaly in docket.open.items()})
-    docket.last, docket.due_at = moment, min(filter(None, (rule.next_check(history) for rule in asked)), default=None)
+    docket.last, docket.due_at = (
+        moment,
+        min(filter(None, (rule.next_check(told(rule)) for rule in asked)), default=None),
+    )
 
 
 def _dockets(resource_ids: list[int], gone: set[int], afresh: bool) -> dict[int, Docket]:

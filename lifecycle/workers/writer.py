@@ -81,7 +81,9 @@ class Writer:
 
     async def flush(self) -> None:
         # Shielded: a feed that is cancelled while it flushes is carrying the news of the others too.
-        await asyncio.shield(self._flush())
+        flushing = asyncio.ensure_future(self._flush())
+        flushing.add_done_callback(lambda done: done.cancelled() or done.exception())  # `run` meets a lost lease too
+        await asyncio.shield(flushing)
 
     async def call(self, work: Callable[[], T]) -> T:
         """Runs `work` in a fenced transaction, after everything that has been put."""

@@ -52,6 +52,26 @@ def test_an_old_request_in_a_backlog_is_not_stuck_until_the_backlog_has_been_rea
     assert len(anomalies_of(told)) == 1
 
 
+def test_one_anomaly_in_a_backlog_does_not_make_a_quick_deletion_look_stuck():
+    told = story().hold("a/one").hold("b/two").ready(False)
+    worker = Worker().watch(told)
+    told.look_away().wait(10).delete().wait(minutes=30)
+    told.watched = told.late = True
+    worker.watch(told.write().ready(True).release("a/one").release("b/two"))
+    assert [anomaly.rule for anomaly in anomalies_of(told)] == ["ready_during_deletion"]
+
+
+@pytest.mark.parametrize("ends", [True, False])
+def test_a_deletion_that_a_stalled_watch_tells_late_is_stuck_only_if_no_end_follows(ends):
+    told = story().hold("a/one").hold("b/two")
+    worker = Worker().watch(told)
+    told.look_away().wait(10).delete().wait(minutes=30)
+    told.watched = True
+    worker.watch(told.write()).sweep(told.now)
+    worker.watch(told.wait(0.1).release("a/one"), *[told.release("b/two")] * ends).sweep(told.now + 10)
+    assert len(anomalies_of(told)) == (not ends)
+
+
 def test_a_backlog_does_not_resolve_what_is_still_stuck_but_updates_what_holds_it():
     told = story().hold("a/one").hold("b/two").delete()
     worker = Worker().watch(told)

@@ -3,7 +3,10 @@ from collections.abc import Sequence
 from lifecycle.domain import text
 from lifecycle.domain.history import History
 from lifecycle.domain.rules.base import DeletionRule, Evidence, Finding, Severity, if_ahead
+from lifecycle.domain.state import Deletion
 from lifecycle.domain.times import format_duration
+
+_BURST = 3.0
 
 
 class StuckDeletion(DeletionRule):
@@ -25,6 +28,8 @@ class StuckDeletion(DeletionRule):
         # What is learned later does not take back an alert.
         if waited < after and not (self.name in history.open and self.settings.after is None):
             return None
+        if history.now < _caught_up_at(history, state.deletion) and self.name not in history.open:
+            return None
         reasons = sorted([state.deletion.seq, *(finalizer.seq for finalizer in state.finalizers.values())])
         length = f"for over {format_duration(min(after, waited))}"
         if usual := max((habit.typical for habit in history.habits() if habit), default=None):
@@ -39,13 +44,21 @@ class StuckDeletion(DeletionRule):
         state = history.state
         if state.deletion is None or state.deleted_at or state.is_hearsay:
             return None
-        return if_ahead(history, state.deletion.deadline + self._threshold(history))
+        due_at = state.deletion.deadline + self._threshold(history)
+        return if_ahead(history, max(due_at, _caught_up_at(history, state.deletion)))
 
     def _threshold(self, history: History) -> float:
         if self.settings.after is not None:
             return self.after
         learned = (habit.threshold(self.after) if habit else self.after for habit in history.habits())
         return max(learned, default=self.after)
+
+
+def _caught_up_at(history: History, deletion: Deletion) -> float:
+    """A watch that tells of a request long after it was made has stalled, and the end may be right behind."""
+    request = history.entries[deletion.seq]
+    has_stalled = not (request.late or history.is_final) and request.observed_at - request.at > _BURST
+    return request.observed_at + _BURST if has_stalled else 0.0
 
 
 def held_by(finalizers: list[str]) -> str:
