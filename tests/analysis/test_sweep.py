@@ -68,7 +68,8 @@ def test_a_deletion_that_a_stalled_watch_tells_late_is_stuck_only_if_no_end_foll
     told.look_away().wait(10).delete().wait(minutes=30)
     told.watched = True
     worker.watch(told.write()).sweep(told.now)
-    worker.watch(told.wait(0.1).release("a/one"), *[told.release("b/two")] * ends).sweep(told.now + 10)
+    told.wait(0.1).release("a/one")
+    worker.watch(told.release("b/two") if ends else told).sweep(told.now + 10)
     assert len(anomalies_of(told)) == (not ends)
 
 
