@@ -1,4 +1,5 @@
 import itertools
+import signal
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
@@ -23,6 +24,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=100, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+# A run in the background ignores Ctrl-C, and so would every command that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 _numbers = itertools.count(1)
 
