@@ -36,7 +36,7 @@ PAGES = {file.name: file.read_text() for file in [ROOT / "README.md", *sorted(RO
 NOT_RUN = ("contributing.md", "performance.md", "deploying.md")
 VARIABLES = {"TEAM": "web", "HOOK_SECRET": SECRET, "SLACK_URL": "https://slack.example.test/x"}
 VARIABLES |= {"PAGERDUTY_KEY": "k" * 32, "OIDC_SECRET": "s3cret", "LIMBO_BASE_URL": "https://limbo.example.test"}
-_IS_UP = re.compile(r'Limbo is at|\A{.*"Reconciler error"')  # `limbo logs` passes its file through
+_IS_UP = re.compile('Limbo is at|"Reconciler error"')  # `limbo logs` passes its file through
 # The default port and data folder are those of the Limbo that is recording meanwhile.
 _LIMBO = f"""#!/bin/sh
 [ $# = 0 ] && set -- serve
