@@ -52,7 +52,7 @@ class CallerQuery(BaseModel):
 
 
 def route(path: str, shape: Any) -> Callable[[T], T]:
-    return api.get(path, response={200: shape, 400: Problem, 404: Problem})  # type: ignore[return-value]
+    return api.get(path, response={200: shape, 400: Problem, 404: Problem}, by_alias=True)  # type: ignore[return-value]
 
 
 @route("/clusters", Page[records.Cluster])

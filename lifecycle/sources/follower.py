@@ -24,7 +24,15 @@ _SYNCING, _WATCHING = Health(FeedState.SYNCING), Health(FeedState.WATCHING)
 class Follower:
     """`deliver` takes each batch, and makes this reader wait when the store is behind."""
 
-    def __init__(self, client: ClusterClient, scope: Scope, cursor: str, turns: Turns, deliver: Deliver) -> None:
+    def __init__(
+        self,
+        client: ClusterClient,
+        scope: Scope,
+        cursor: str,
+        turns: Turns,
+        deliver: Deliver,
+        complete_at: float | None = None,
+    ) -> None:
         self.health = _SYNCING
         self._client = client
         self._scope = scope
@@ -37,6 +45,8 @@ class Follower:
         self._gap_reason = "an earlier list was cut short, or Limbo was upgraded"
         self._may_be_behind = True
         self._backlog_end = ""  # the newest version when the watch resumed
+        self._proven_at = complete_at  # complete by the server's word, and not only by its silence
+        self._presumed_at: float | None = None  # when silence was taken for the end of the backlog
         self._heard = asyncio.Event()  # cleared while a sign of life is awaited
         self._heard.set()
 
@@ -80,6 +90,7 @@ class Follower:
             return
         if isinstance(error, ApiError) and self._cursor and (code == 410 or error.names_future_version):
             self._forget_cursor("the cluster's history had expired")
+            await self._take_back_silence()
         if self._failures > (1 if pace.lists_only and code in (404, 500, 503) else TOLERATED_FAILURES):
             reason = "it is not being served (HTTP 404)" if code == 404 else str(error)
             await self._report(Health(FeedState.FAILING, reason, not_found=code == 404))
@@ -92,6 +103,8 @@ class Follower:
         self._cursor, self._gap_reason = "", reason
 
     async def _list_or_resume(self) -> None:
+        # The last watch ended without belying its silence.
+        self._proven_at, self._presumed_at = self._presumed_at or self._proven_at, None
         if self._cursor and self._may_be_behind:
             async with self._turns.take():
                 newest = self._backlog_end = await self._collection.newest_version()
@@ -127,6 +140,7 @@ class Follower:
             raise UnreadableError("its list has no resourceVersion, so it cannot be watched")
         self._cursor, self._backlog_end, self._expired_lists = page.metadata.resource_version, "", 0
         census = Census(frozenset(uids), self._client.now(), self._gap_reason)
+        self._proven_at, self._presumed_at = listed_at, None
         await self._deliver(Batch(cursor=self._cursor, complete_at=listed_at, census=census))
 
     async def _watch(self) -> None:
@@ -164,15 +178,27 @@ class Follower:
             if sighting := _SIGHTINGS.get(event.type):
                 observations.append(Observation(sighting, event.object, now, late))
         behind = late and bool(observations) and cursor != self._backlog_end
+        if any(seen.late for seen in observations):
+            await self._take_back_silence()
         if self._cursor:
             self._cursor = cursor
         if failure:
             await self._deliver(Batch(observations, self._cursor))
             raise failure
         self._failures = 0
+        if not lines and self._backlog_end and not is_at_most(self._backlog_end, cursor):
+            self._presumed_at = now
+        elif not behind:
+            self._proven_at, self._presumed_at = now, None
         health = self._turn_to(_SYNCING if behind else _WATCHING)
         await self._deliver(Batch(observations, cursor, None if behind else now, health=health))
         self._heard.set()
+
+    async def _take_back_silence(self) -> None:
+        """The server was only slow to send its backlog, or to say that it has none."""
+        if self._presumed_at:
+            self._presumed_at = None
+            await self._deliver(Batch(complete_at=self._proven_at, health=self._turn_to(_SYNCING)))
 
     async def _poll(self) -> None:
         """An account inside a namespace may get that Namespace, but not list or watch it. Returns on a failure."""

@@ -23,6 +23,7 @@ class OpenFeed(msgspec.Struct, frozen=True):
     cluster_id: int
     scope: Scope
     cursor: str
+    complete_at: float | None = None
 
 
 def served_kinds(cluster_id: int) -> list[kinds.Kind]:
@@ -50,7 +51,10 @@ def open_feeds(tenure: Tenure, cluster_id: int, kind: kinds.Kind, namespaces: It
     else:
         row = Kind.objects.create(**identity, **names)
         feeds = [Feed.objects.create(kind=row, namespace=name, **fresh) for name in namespaces]
-    return [OpenFeed(feed.id, row.id, cluster_id, Scope(kind, feed.namespace), feed.cursor) for feed in feeds]
+    return [
+        OpenFeed(feed.id, row.id, cluster_id, Scope(kind, feed.namespace), feed.cursor, feed.complete_at)
+        for feed in feeds
+    ]
 
 
 def pause_feed(kind_id: int, namespace: str) -> bool:

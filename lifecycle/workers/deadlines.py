@@ -23,9 +23,17 @@ class Clockwatcher:
     def run(self) -> None:
         steady = time.monotonic()
         drift = time.time() - steady
+        if self._again_at > -inf and drift - self._drift > _SKEW / 2:
+            _restart_waits()
         if steady >= self._again_at or abs(drift - self._drift) > _SKEW / 2:
             pull_in()
             self._drift, self._again_at = drift, steady + _ANYWAY_EVERY
+
+
+def _restart_waits() -> None:
+    """A clock that is set forward, or a machine that has slept, says nothing of how long a cluster has been away."""
+    now, waiting = time.time(), Alert.objects.filter(sort=Alert.Sort.BLINDNESS, fired_at=None)
+    _set(waiting, due_at=F("due_at") - F("opened_at") + now, opened_at=now)
 
 
 def pull_in() -> None:

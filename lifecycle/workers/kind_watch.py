@@ -43,7 +43,9 @@ class KindWatch:
 
     def start(self, opened: list[OpenFeed]) -> None:
         for feed in opened:
-            follower = Follower(self._client, feed.scope, feed.cursor, self._turns, partial(self._deliver, feed))
+            follower = Follower(
+                self._client, feed.scope, feed.cursor, self._turns, partial(self._deliver, feed), feed.complete_at
+            )
             self._running[feed.scope.namespace] = feed, follower, asyncio.create_task(follower.run())
 
     async def stop(self) -> None:

@@ -101,6 +101,7 @@ def diagnose() -> None:
 def alert() -> None:
     plan = _plan()
     with _store(), _alone("alert") as is_alone:
+        _clockwatcher.run()  # first, or what a jump of the clock made due would be sent
         for receiver in _alerts.run(plan.alerting, [target.name for target in plan.targets]) if is_alone else ():
             deliver.apply_async((receiver,), expires=10)
 

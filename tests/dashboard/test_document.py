@@ -1,13 +1,13 @@
 """Schemathesis asks a real server for all that its OpenAPI document allows, and for what it does not."""
 
 import json
+import subprocess
 import sys
 from pathlib import Path
 
 from django.db import connection
 
 from tests.support import showcase
-from tests.support.serving import run
 
 SCHEMATHESIS = Path(sys.executable).with_name("schemathesis")
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
@@ -24,10 +24,7 @@ def test_the_api_matches_its_document_and_never_fails(store, serve, tmp_path):
         + '[parameters]\n"path.id" = {dictionary = "ids", probability = 0.8}\n'
         + '"path.name" = {dictionary = "names", probability = 0.8}\n'
     )
-    result = run(
-        *("--config-file", tmp_path / "schemathesis.toml", "run", f"{limbo.url}/api/v1/openapi.json"),
-        *("--checks", CHECKS, "--phases", PHASES[connection.vendor], "--max-examples", 15, "--seed", 1),
-        *("--generation-database", "none", "--no-color"),
-        program=SCHEMATHESIS,
-    )
+    command = [SCHEMATHESIS, "--config-file", "schemathesis.toml", "run", f"{limbo.url}/api/v1/openapi.json"]
+    command += ["--checks", CHECKS, "--phases", PHASES[connection.vendor], "--max-examples=15", "--seed=1"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout

@@ -1,6 +1,7 @@
 """One test for each way that a watch can fail, against the real API server behind the proxy."""
 
 import asyncio
+import itertools
 import threading
 import time
 from contextlib import ExitStack, contextmanager, suppress
@@ -61,7 +62,7 @@ def follow(proxy, widgets, namespace):
         async def run():
             async with ClusterClient(resolve(str(kubeconfig), None), pace) as client:
                 with suppress(asyncio.CancelledError):
-                    await follower.Follower(client, Scope(kind, namespace), cursor, Turns(), deliver).run()
+                    await follower.Follower(client, Scope(kind, namespace), cursor, Turns(), deliver, 1.0).run()
 
         task = loop.create_task(run())
         thread = threading.Thread(target=loop.run_until_complete, args=[task])
@@ -220,3 +221,25 @@ def test_observations_are_timed_by_the_clusters_clock(follow, proxy, widgets, na
     followed.wait_to_see(Sighting.ADDED, "new")
     [seen] = [item for batch in followed.batches for item in batch.observations]
     assert seen.at == pytest.approx(time.time() - 3600, abs=60)
+
+
+@pytest.mark.parametrize("has_expired", [False, True])
+def test_a_server_that_is_slow_to_answer_a_resumed_watch_has_proven_nothing(
+    has_expired, follow, plane, widgets, namespace, monkeypatch
+):
+    cursor = widgets.create(namespace, "before").read()["metadata"]["resourceVersion"]
+    widgets.create(namespace, "meanwhile")
+    stream = collection.Collection.stream
+
+    async def slow(self, version, *arguments):
+        yield []
+        if has_expired and version == cursor:
+            yield [b'{"type": "ERROR", "object": {"kind": "Status", "code": 410}}']
+        async for lines in stream(self, version, *arguments):
+            yield lines
+
+    monkeypatch.setattr(collection.Collection, "stream", slow)
+    followed = follow(cursor=cursor)
+    followed.wait_to_see(Sighting.LISTED if has_expired else Sighting.ADDED, "meanwhile")
+    before = itertools.takewhile(lambda batch: not batch.observations, followed.batches)
+    assert [batch.complete_at for batch in before if batch.complete_at][-1] == 1.0

@@ -74,3 +74,12 @@ def test_reports_and_audit_events_are_due(store):
     AuditWrite.objects.create(**row, key=1)
     pull_in()
     assert max(Report.objects.get().due_at, AuditWrite.objects.get().due_at) <= time.time()
+
+
+def test_a_clock_that_is_set_forward_does_not_make_a_short_outage_an_alert(alerter):
+    watcher = Clockwatcher()
+    alerter.record(story()).link("unreachable", "connection refused").after()
+    watcher.run()
+    alerter.now += JUMP
+    watcher.run()
+    assert (alerter.after(170), alerter.after(20)) == ([], ["firing"])
