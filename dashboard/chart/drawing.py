@@ -81,7 +81,7 @@ def draw(lanes: Lanes, window: Window, state: State, now: float, flagged: set[in
 
 
 def _bars(spans: list[Span], window: Window) -> list[Bar]:
-    visible = [span for span in spans if window.start <= span.end > span.start <= window.end]
+    visible = [span for span in spans if span.start < span.end and window.overlaps(span.start, span.end)]
     bars = []
     for is_thin, group in groupby(visible, lambda span: _width(span, window) < _THINNEST):
         near = list(group)

@@ -50,6 +50,9 @@ class Window:
     def query(self) -> str:
         return f"from={format_time(self.start)}&to={format_time(self.end + 0.001)}"  # times are cut to milliseconds
 
+    def overlaps(self, start: float, end: float) -> bool:
+        return start <= self.end and end >= self.start
+
     def percent(self, instant: float) -> float:
         return round(min(max((instant - self.start) / self.length, 0), 1) * 100, 3)
 

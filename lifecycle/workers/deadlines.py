@@ -32,8 +32,12 @@ class Clockwatcher:
 
 def _restart_waits() -> None:
     """A clock that is set forward, or a machine that has slept, says nothing of how long a cluster has been away."""
-    now, waiting = time.time(), Alert.objects.filter(sort=Alert.Sort.BLINDNESS, fired_at=None)
-    _set(waiting, due_at=F("due_at") - F("opened_at") + now, opened_at=now)
+    _reopen(Alert.objects.filter(sort=Alert.Sort.BLINDNESS), time.time())
+
+
+def _reopen(alerts: QuerySet[Alert], now: float) -> None:
+    """Those that have not fired wait as long again, from now."""
+    _set(alerts.filter(fired_at=None), due_at=F("due_at") - F("opened_at") + now, opened_at=now)
 
 
 def pull_in() -> None:
@@ -48,7 +52,7 @@ def pull_in() -> None:
     _set(Outlet.objects.filter(busy_until__gt=ahead + PATIENCE), busy_until=now + PATIENCE)
     _set(Outlet.objects.filter(refreshed_at__gt=ahead), refreshed_at=0)
     alerts = Alert.objects.filter(receiver__in=receivers)
-    _set(alerts.filter(fired_at=None, opened_at__gt=ahead), due_at=F("due_at") - F("opened_at") + now, opened_at=now)
+    _reopen(alerts.filter(opened_at__gt=ahead), now)
     _set(alerts.filter(fired_at__gt=ahead), fired_at=now)  # or it would count against the rate limit
     _set(alerts.filter(resolved_at=None, quiet_since__gt=ahead), quiet_since=now)
     waiting = Delivery.objects.filter(state=Delivery.State.PENDING, due_at__gt=ahead)

@@ -35,7 +35,10 @@ def test_an_open_page_shows_a_stuck_object_and_a_ready_flip_as_they_happen(page,
 
 
 def test_the_socket_and_not_a_timer_is_what_updates_a_page(page, limbo, held):
-    page.add_init_script("window.setInterval = () => 0")
+    page.add_init_script(
+        "const later = setTimeout; window.setInterval = () => 0;"
+        "window.setTimeout = (work, wait) => (wait >= 10000 ? 0 : later(work, wait));"
+    )
     open_live(page, f"{limbo.url}/resources/{limbo.resource(held)['id']}")
     for number in range(3):
         held.set_ready("False", f"Step{number}")
