@@ -15,7 +15,7 @@ from dashboard.api.replies import Paged, WholeList, by_position, page, refuse_un
 from dashboard.problems import sentences
 from lifecycle import __version__
 from lifecycle.analysis import diagnosing
-from lifecycle.analysis import incidents as grouping
+from lifecycle.analysis import incidents as incident_list
 from lifecycle.domain.diagnosis.access import Caller
 from lifecycle.domain.entries import CHANGES
 from lifecycle.shapes import findings, records
@@ -38,7 +38,7 @@ class AnomalyQuery(search.AnomalyFilter, Paged):
     pass
 
 
-class IncidentQuery(grouping.IncidentFilter, Paged):
+class IncidentQuery(incident_list.IncidentFilter, Paged):
     pass
 
 
@@ -148,7 +148,7 @@ def acknowledge(request: HttpRequest, id: str) -> HttpResponse:
 
 @route("/incidents", Page[findings.Incident])
 def incidents(request: HttpRequest, query: Query[IncidentQuery]) -> HttpResponse:
-    found = grouping.incidents(query, limit=query.limit + 1, before=query.after)
+    found = incident_list.incidents(query, limit=query.limit + 1, before=query.after)
     return page(request, query, paging.cut(found, query.limit, lambda item: item.position), findings.Incident.of)
 
 

@@ -13,10 +13,9 @@ from lifecycle.domain.diagnosis.verdicts import Cause, Diagnosis, Remedy, RootCa
 from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.polarity import Tone, condition_tone, phase_tone
 from lifecycle.domain.rules import RULES
-from lifecycle.domain.rules.stuck_deletion import held_by
 from lifecycle.domain.state import Run, Signal
 from lifecycle.domain.times import format_duration, format_time, to_datetime
-from lifecycle.domain.wording import describe, describe_run
+from lifecycle.domain.wording import describe, describe_run, held_by
 from lifecycle.shapes import verdicts
 from lifecycle.store.models import Resource
 

@@ -6,7 +6,7 @@ from django.shortcuts import render
 
 from dashboard import paging
 from dashboard.views.filters import read_position
-from lifecycle.analysis.diagnosing import stuck
+from lifecycle.analysis.grouping import stuck
 from lifecycle.analysis.incidents import IncidentFilter, incidents
 from lifecycle.domain.rules.base import Severity
 from lifecycle.domain.rules.stuck_deletion import StuckDeletion

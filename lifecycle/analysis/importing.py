@@ -22,6 +22,7 @@ from lifecycle.domain.kinds import Kind
 from lifecycle.domain.observations import Sighting
 from lifecycle.domain.reports import Outcome, Report, key_of
 from lifecycle.domain.rules.base import Rule
+from lifecycle.domain.saved_kinds import defined_by, kind_of
 from lifecycle.domain.snapshots import EVENTS, OBJECTS, EventSnapshot, Snapshot, UnreadableError
 from lifecycle.domain.specs import SpecHasher
 from lifecycle.sources.saved.archives import Walk
@@ -160,7 +161,7 @@ class Importer:
 
     def _add_object(self, item: SavedObject, file: "_File") -> None:
         body, meta = item.body, item.body["metadata"]
-        kind = saved.kind_of(
+        kind = kind_of(
             text.word(body.get("apiVersion")), text.word(body.get("kind")), namespaced=bool(meta.get("namespace"))
         )
         is_event = kind.name == "Event" and kind.group in ("", "events.k8s.io")
@@ -184,7 +185,7 @@ class Importer:
     def _add_capture(self, kind: Kind, snapshot: Snapshot, item: SavedObject, file: "_File") -> None:
         if kind.key not in self._kind_ids:
             self._kind_ids[kind.key] = patiently(lambda: captures.kind_row(self.cluster.id, kind)).id
-        if defined := saved.defined_by(kind, item.body):
+        if defined := defined_by(kind, item.body):
             patiently(lambda: captures.kind_row(self.cluster.id, defined, is_defined=True))
         # `kubectl get --watch` without events prints an object again each time that it changes.
         is_again = not item.is_listed and snapshot.uid in file.uids

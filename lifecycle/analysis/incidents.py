@@ -1,4 +1,4 @@
-"""Lists incidents: the stuck objects that share a root cause, as `diagnosing.py` last sorted them."""
+"""Lists incidents: the stuck objects that share a root cause, as `grouping.py` last sorted them."""
 
 from collections import defaultdict
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from django.db.models import F, QuerySet
 
-from lifecycle.analysis.diagnosing import place_new, regroup
+from lifecycle.analysis.grouping import place_new, regroup
 from lifecycle.analysis.judging import judge
 from lifecycle.domain.rules.base import Rule
 from lifecycle.store.anomalies import undecided

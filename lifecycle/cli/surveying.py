@@ -19,7 +19,7 @@ class Survey(StoreReader):
         self.chosen_by = dict(zip(self.targets, choices, strict=False))  # what --context takes for each
 
     def with_incidents(self) -> "Survey":
-        from lifecycle.analysis.diagnosing import regroup
+        from lifecycle.analysis.grouping import regroup
         from lifecycle.store.models import Cluster
 
         with Progress("finding the causes"):

@@ -1,4 +1,6 @@
-"""One sentence for each change, shared by pages, the terminal and evidence."""
+"""The words for changes and finalizers, shared by pages, the terminal and evidence."""
+
+from collections.abc import Sequence
 
 from lifecycle.domain import entries, text
 from lifecycle.domain.state import Run
@@ -51,6 +53,16 @@ def _change(entry: entries.Entry) -> str:
 
 def describe_run(run: Run) -> str:
     return _error(run.change(run.tally.first), run.tally.first)
+
+
+def held_by(finalizers: list[str]) -> str:
+    if not finalizers:
+        return "with no finalizer left"
+    return f"held by {named(finalizers)}"
+
+
+def named(finalizers: Sequence[str]) -> str:
+    return f"finalizer{'s' if len(finalizers) > 1 else ''} {text.enumeration(finalizers)}"
 
 
 def _error(error: entries.ReconcileError, at: float) -> str:

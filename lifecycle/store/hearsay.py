@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 
 from lifecycle.domain import reports, text
-from lifecycle.domain.captures import kind_of
 from lifecycle.domain.entries import ErrorSource
 from lifecycle.domain.journal import AGREEMENT
 from lifecycle.domain.matching import fits_kind
+from lifecycle.domain.saved_kinds import kind_of
 from lifecycle.domain.snapshots import Snapshot
 from lifecycle.domain.state import Stage, State
 from lifecycle.domain.times import parse_time

@@ -13,7 +13,7 @@ from django.conf import settings
 
 from lifecycle.analysis.attaching import attach
 from lifecycle.analysis.catching_up import catch_up
-from lifecycle.analysis.diagnosing import Rounds
+from lifecycle.analysis.grouping import Rounds
 from lifecycle.analysis.recording import record
 from lifecycle.analysis.sweep import sweep
 from lifecycle.domain.controllers import Pod, Sign

@@ -10,7 +10,7 @@ from kombu.exceptions import KombuError
 from redis import RedisError
 
 from lifecycle.alerts import outbox, rounds
-from lifecycle.analysis import diagnosing
+from lifecycle.analysis import grouping
 from lifecycle.analysis import sweep as sweeping
 from lifecycle.analysis.attaching import attach
 from lifecycle.analysis.catching_up import catch_up
@@ -29,7 +29,7 @@ stopping = threading.Event()
 watching: dict[leases.Tenure, threading.Event] = {}  # a thread cannot be killed, so each looks at its event
 _taking = threading.Lock()
 _duties = {name: threading.Lock() for name in ("sweep", "trace", "diagnose", "alert", "tidy")}
-_diagnoses, _alerts, _housekeeper = diagnosing.Rounds(), rounds.Rounds(), Housekeeper()
+_diagnoses, _alerts, _housekeeper = grouping.Rounds(), rounds.Rounds(), Housekeeper()
 _clockwatcher = deadlines.Clockwatcher()
 
 

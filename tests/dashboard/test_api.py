@@ -5,7 +5,7 @@ import pytest
 from pydantic import BaseModel
 
 from lifecycle import shapes
-from lifecycle.analysis.diagnosing import Rounds
+from lifecycle.analysis.grouping import Rounds
 from tests.support.recording import Worker, resource_of
 from tests.support.story import NODE, START, story
 

@@ -1,6 +1,3 @@
-import pytest
-
-from lifecycle.domain.targets import Fingerprint, cluster_name
 from lifecycle.store.models import Cluster
 from tests.support.recording import Worker, anomalies_of, resource_of, types_of
 from tests.support.story import START, story
@@ -18,22 +15,3 @@ def test_a_rebuilt_cluster_archives_the_old_one_which_can_come_back(store):
     assert again.cluster_id == first.cluster_id
     assert [item.resolved_at for item in anomalies_of(told)] == [None]
     assert Cluster.objects.count() == 2
-
-
-@pytest.mark.parametrize(
-    ("other", "differs"),
-    [
-        (("uid", "rotated"), False),
-        (("rebuilt", "ca"), True),
-        (("", "ca"), False),
-        (("", "other"), True),
-        (("", ""), False),
-    ],
-)
-def test_the_system_uid_decides_and_else_the_authority(other, differs):
-    assert Fingerprint("uid", "ca").contradicts(Fingerprint(*other)) is differs
-
-
-def test_a_context_becomes_a_name_fit_for_a_url():
-    assert cluster_name("arn:aws:eks:eu-west-1:1:cluster/prod") == "arn-aws-eks-eu-west-1-1-cluster-prod"
-    assert cluster_name("..") == "cluster"

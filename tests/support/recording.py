@@ -7,7 +7,7 @@ from msgspec.structs import asdict
 
 from lifecycle.analysis.attaching import attach
 from lifecycle.analysis.catching_up import catch_up
-from lifecycle.analysis.diagnosing import regroup
+from lifecycle.analysis.grouping import regroup
 from lifecycle.analysis.recording import record
 from lifecycle.analysis.sweep import sweep
 from lifecycle.domain.audit.reading import AuditBatch

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from lifecycle.analysis.attaching import attach
 from lifecycle.analysis.checking.baseline import Baseline
 from lifecycle.analysis.checking.settling import Standing
-from lifecycle.analysis.diagnosing import regroup
+from lifecycle.analysis.grouping import regroup
 from lifecycle.analysis.judging import judge
 from lifecycle.domain import text
 from lifecycle.domain.control_plane import is_background

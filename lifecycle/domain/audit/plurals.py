@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from lifecycle.domain.audit.writes import Place
-from lifecycle.domain.captures import kind_of
 from lifecycle.domain.kinds import Kind
+from lifecycle.domain.saved_kinds import kind_of
 
 _BUILT_IN = """
     APIService CertificateSigningRequest ClusterRole ClusterRoleBinding ConfigMap ControllerRevision CronJob CSIDriver

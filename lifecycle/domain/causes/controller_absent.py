@@ -14,9 +14,9 @@ from lifecycle.domain.diagnosis.workloads import Fitness, revival
 from lifecycle.domain.diagnosis.world import World
 from lifecycle.domain.facts import POD, WORKLOAD_KINDS
 from lifecycle.domain.managers import is_a_persons
-from lifecycle.domain.rules.stuck_deletion import named
 from lifecycle.domain.runs import SILENCE
 from lifecycle.domain.times import format_second
+from lifecycle.domain.wording import named
 
 _LAST_WORDS = 5.0
 _FAIR_CHANCE = 60.0

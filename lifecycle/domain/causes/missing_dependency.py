@@ -1,7 +1,6 @@
 """Cleanup needs an object that is gone."""
 
 from lifecycle.domain import links, text
-from lifecycle.domain.captures import kind_of
 from lifecycle.domain.diagnosis import kubectl, relations, sayings
 from lifecycle.domain.diagnosis.forcing import last_resorts
 from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
@@ -10,6 +9,7 @@ from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy
 from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.facts import ACCOUNT, CRD, NAMESPACE, Address
 from lifecycle.domain.kinds import Kind
+from lifecycle.domain.saved_kinds import kind_of
 
 _INPUTS = ("Secret", "ConfigMap", "ServiceAccount")  # the built-in kinds that a cleanup reads
 _NEAR = 3  # words between a kind and its name

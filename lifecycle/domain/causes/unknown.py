@@ -10,8 +10,8 @@ from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy
 from lifecycle.domain.diagnosis.workloads import restart
 from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.facts import CRD, WEBHOOK_KINDS
-from lifecycle.domain.rules.stuck_deletion import held_by
 from lifecycle.domain.state import CRD_CLEANUP
+from lifecycle.domain.wording import held_by
 
 _REMAINS = ("NamespaceContentRemaining", "NamespaceDeletionDiscoveryFailure", "NamespaceDeletionContentFailure")
 

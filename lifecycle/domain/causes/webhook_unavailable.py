@@ -3,7 +3,6 @@
 from collections.abc import Iterable
 
 from lifecycle.domain import text
-from lifecycle.domain.captures import kind_of
 from lifecycle.domain.diagnosis import admission, kubectl, relations, sayings
 from lifecycle.domain.diagnosis.backends import Outage, outage_of
 from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
@@ -11,6 +10,7 @@ from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Ref, R
 from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.facts import CRD, POD, WEBHOOK_KINDS, Hook
 from lifecycle.domain.kinds import Kind
+from lifecycle.domain.saved_kinds import kind_of
 
 _PATCHING = "Patching finalizers will fail too."
 

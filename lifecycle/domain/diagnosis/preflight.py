@@ -13,7 +13,7 @@ from lifecycle.domain.diagnosis.verdicts import Confidence, RootCause, merged
 from lifecycle.domain.diagnosis.walk import MOST_CAUSES
 from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.omens import OMENS
-from lifecycle.domain.rules.stuck_deletion import named
+from lifecycle.domain.wording import named
 
 
 class Preflight(msgspec.Struct, frozen=True):

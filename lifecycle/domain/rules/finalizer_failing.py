@@ -3,9 +3,9 @@ from lifecycle.domain.history import History
 from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.rules.base import SETTLE, DeletionRule, Evidence, Finding, Severity, if_ahead
 from lifecycle.domain.rules.failures import Failures
-from lifecycle.domain.rules.stuck_deletion import held_by
 from lifecycle.domain.state import Fault, State
 from lifecycle.domain.times import format_duration
+from lifecycle.domain.wording import held_by
 
 _NEVER = float("inf")
 

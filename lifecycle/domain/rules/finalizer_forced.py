@@ -7,8 +7,8 @@ from lifecycle.domain.history import History
 from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.polarity import Tone, condition_tone
 from lifecycle.domain.rules.base import LIFETIME, SETTLE, DeletionRule, Evidence, Finding, Severity, if_ahead
-from lifecycle.domain.rules.stuck_deletion import named
 from lifecycle.domain.state import Forcing
+from lifecycle.domain.wording import named
 
 WITHDRAWN = "Withdrawn, as more of the audit log has arrived: "
 _SLOWEST_BATCH = 50.0  # by then another API server has sent a write that fits too

@@ -4,9 +4,9 @@ from lifecycle.domain.history import History
 from lifecycle.domain.rules.base import LIFETIME, SETTLE, DeletionRule, Evidence, Finding, Severity, if_ahead
 from lifecycle.domain.rules.failures import Failures
 from lifecycle.domain.rules.finalizer_forced import settled
-from lifecycle.domain.rules.stuck_deletion import named
 from lifecycle.domain.state import Forcing, Run, State, is_controllers
 from lifecycle.domain.times import format_duration
+from lifecycle.domain.wording import named
 
 _LOG_DELAY = 0.5  # an error that is returned is logged after the write that released the object
 

@@ -1,10 +1,8 @@
-from collections.abc import Sequence
-
-from lifecycle.domain import text
 from lifecycle.domain.history import History
 from lifecycle.domain.rules.base import DeletionRule, Evidence, Finding, Severity, if_ahead
 from lifecycle.domain.state import Deletion
 from lifecycle.domain.times import format_duration
+from lifecycle.domain.wording import held_by
 
 _BURST = 3.0
 
@@ -59,13 +57,3 @@ def _caught_up_at(history: History, deletion: Deletion) -> float:
     request = history.entries[deletion.seq]
     has_stalled = not (request.late or history.is_final) and request.observed_at - request.at > _BURST
     return request.observed_at + _BURST if has_stalled else 0.0
-
-
-def held_by(finalizers: list[str]) -> str:
-    if not finalizers:
-        return "with no finalizer left"
-    return f"held by {named(finalizers)}"
-
-
-def named(finalizers: Sequence[str]) -> str:
-    return f"finalizer{'s' if len(finalizers) > 1 else ''} {text.enumeration(finalizers)}"
