@@ -3,6 +3,7 @@
 import logging
 import secrets
 import time
+from collections.abc import Collection
 
 from django.db import InterfaceError, OperationalError
 from django.db.models import Exists, OuterRef, Q, QuerySet
@@ -43,6 +44,17 @@ def advance(alerting: Alerting) -> None:
             if id not in _broken:
                 _broken.add(id)
                 logger.exception("cannot word alert %d; Limbo keeps trying", id)
+
+
+def close_unserved(served: Collection[str]) -> None:
+    """An open alert keeps its objects from retention, so a receiver that has left is not waited for without end."""
+    now = time.time()
+    over = Alert.objects.filter(resolved_at=None).exclude(receiver__in=served).annotate(is_open=_is_open())
+    over = over.filter(is_open=False)
+    if over.exists():
+        with writing():
+            over.filter(quiet_since=None).update(quiet_since=now)
+            over.filter(quiet_since__lt=now - outbox.GIVE_UP_AFTER).update(resolved_at=now)
 
 
 def tell(alert: Alert, base_url: str, purpose: str, route: Route, trouble: str = "") -> None:

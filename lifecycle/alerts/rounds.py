@@ -13,19 +13,25 @@ _REST = 50  # a look at all that took a second is not repeated for this many
 class Rounds:
     def __init__(self) -> None:
         self._silences: set[int] | None = None
-        self._all_again_at = 0.0
+        self._all_again_at = self._let_go_at = 0.0
 
     def run(self, alerting: Alerting, clusters: Collection[str]) -> list[str]:
         """The receivers that have something to be sent."""
         routing.route_news(alerting, clusters)
+        self._let_go([endpoint.name for endpoint in alerting.endpoints])
         if not alerting.endpoints:
             return []
         started, silenced = time.monotonic(), set(silences.active().values_list("id", flat=True))
         if silenced != self._silences or started >= self._all_again_at:
             routing.route_open(alerting, clusters)
-            outbox.abandon_unserved([endpoint.name for endpoint in alerting.endpoints])
             self._silences = silenced
             self._all_again_at = started + max(_ALL_AGAIN, _REST * (time.monotonic() - started))
         lives.advance(alerting)
         blindness.keep_watch(alerting, clusters)
         return outbox.with_work(alerting)
+
+    def _let_go(self, served: list[str]) -> None:
+        if time.monotonic() >= self._let_go_at:
+            outbox.abandon_unserved(served)
+            lives.close_unserved(served)
+            self._let_go_at = time.monotonic() + _ALL_AGAIN

@@ -1,3 +1,5 @@
+import pytest
+
 from lifecycle.alerts import lives, routing
 from lifecycle.domain.observations import Batch
 from lifecycle.store import anomalies
@@ -66,3 +68,20 @@ def test_a_fault_with_one_alert_holds_up_no_other(alerter, monkeypatch):
         lives, "message_of", lambda alert, *given, **more: real(alert, *given, **more) if alert.id > 1 else 1 / 0
     )
     assert alerter.record(*apart(2)).after() == ["firing"]
+
+
+@pytest.mark.parametrize(("days", "told"), [(2, ["firing", "resolved"]), (4, ["firing"])])
+def test_a_receiver_that_comes_back_within_three_days_hears_of_the_end(alerter, days, told):
+    stuck = held()
+    alerter.record(stuck).after()
+    alerter.worker.watch(stuck.release())
+    alerter.restart().after()
+    alerter.restart().after(days * 86400)
+    assert alerter.configure().after() == told
+
+
+def test_what_is_still_stuck_is_not_told_again_to_a_receiver_that_comes_back(alerter):
+    alerter.record(held()).after()
+    alerter.restart().after()
+    alerter.restart().after(9 * 86400)
+    assert alerter.configure().after() == ["firing"]

@@ -77,3 +77,14 @@ def test_alertmanager_is_told_again_of_what_fires_and_no_longer_of_what_is_long_
     before = len(sink.taken)
     alerter.after(600)
     assert (len(sink.taken), len({frozenset(item.json[0]["labels"].items()) for item in sink.taken})) == (before, 1)
+
+
+def test_messages_for_a_receiver_that_has_left_are_given_up_after_three_days(alerter, sink, client):
+    sink.answers = [500] * 9
+    alerter.record(held()).after()
+    alerter.restart().after(71 * 3600)
+    assert deliveries(client)[0]["state"] == "pending"
+    alerter.restart().after(2 * 3600)
+    assert [(item["state"], item["error"]) for item in deliveries(client)] == [
+        ("failed", "its receiver is no longer configured")
+    ]

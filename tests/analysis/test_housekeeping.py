@@ -165,6 +165,18 @@ def test_an_alert_goes_once_it_is_over_and_never_while_it_is_open(alerter):
     assert len(alerter.after()) == 3
 
 
+@pytest.mark.parametrize("others", [[], [{"name": "chat", "type": "slack", "url": "http://127.0.0.1:1/"}]])
+def test_a_receiver_that_has_left_keeps_nothing_for_good(alerter, others):
+    told = story().hold().delete()
+    alerter.record(told).after()
+    alerter.worker.watch(told.release()).audit()
+    for days in (0, 4):
+        alerter.restart(receivers=others, routes=[{"receiver": it["name"]} for it in others]).after(days * DAY)
+    alerter.now += 40 * DAY
+    tidy()
+    assert (names(), Alert.objects.count(), Delivery.objects.count()) == (["shop"], 0, 0)
+
+
 def test_an_open_alert_keeps_only_its_newest_reminder(alerter):
     alerter.configure({"repeat_interval": "1h"}).record(story().hold().delete()).after()
     for _ in range(5):

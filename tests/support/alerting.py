@@ -16,12 +16,12 @@ class Alerter:
         self.configure()
 
     def configure(self, *routes, receivers=(), **more):
-        """As a restart does."""
         ops = {"name": "ops", "type": "webhook", "url": f"{self.sink.url}/hook", "secret": SECRET}
         routes = [{"receiver": "ops", "group_wait": "0s"} | route for route in routes or [{}]]
-        self.alerting = AlertsConfig.model_validate(
-            {"receivers": [ops, *receivers], "routes": routes, **more}
-        ).alerting()
+        return self.restart(receivers=[ops, *receivers], routes=routes, **more)
+
+    def restart(self, **config):
+        self.alerting = AlertsConfig.model_validate(config).alerting()
         self._rounds = Rounds()
         outbox.prepare(self.alerting)
         return self
