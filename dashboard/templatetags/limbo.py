@@ -9,7 +9,7 @@ from django.utils.safestring import SafeString
 from dashboard.chart.drawing import signed
 from lifecycle.domain import text
 from lifecycle.domain.diagnosis.trees import Branch, as_tree
-from lifecycle.domain.diagnosis.verdicts import Cause, Diagnosis, Remedy, RootCause, Step
+from lifecycle.domain.diagnosis.verdicts import NOT_CHECKED, Cause, Diagnosis, Proof, Remedy, RootCause, Step
 from lifecycle.domain.phrases import ErrorClass
 from lifecycle.domain.polarity import Tone, condition_tone, phase_tone
 from lifecycle.domain.rules import RULES
@@ -105,6 +105,11 @@ def cause_tone(cause: Cause) -> str:
 @register.filter
 def spaced(name: str) -> str:
     return name.replace("_", " ")
+
+
+@register.filter
+def without(evidence: list[Proof], unchecked: list[str]) -> list[Proof]:
+    return [proof for proof in evidence if proof.text.removeprefix(NOT_CHECKED) not in unchecked]
 
 
 @register.filter

@@ -9,6 +9,7 @@ import click
 from lifecycle.cli.printing import name_of, safe
 from lifecycle.cli.readers import Item
 from lifecycle.domain.diagnosis.trees import as_tree
+from lifecycle.domain.diagnosis.verdicts import NOT_CHECKED
 from lifecycle.domain.text import counted, one_line
 from lifecycle.domain.times import format_duration
 
@@ -24,7 +25,7 @@ def print_diagnosis(resource: Item, diagnosis: Item) -> None:
     for left in diagnosis["left_behind"]:
         click.echo(f"  {safe(name_of(left))}")
     for root in diagnosis["root_causes"]:
-        _print_cause(root, is_told=root["summary"] in diagnosis["summary"])
+        _print_cause(root, diagnosis)
     _print_unchecked(diagnosis["unchecked"])
 
 
@@ -38,7 +39,7 @@ def print_preflight(resource: Item, found: Item) -> None:
         click.echo()
         _paragraph(f"Warning: {warning}", colour="yellow")
     for root in found["would_block"]:
-        _print_cause(root, is_told=root["summary"] in found["summary"])
+        _print_cause(root, found)
     _print_unchecked(found["unchecked"])
 
 
@@ -65,14 +66,16 @@ def _print_chain(diagnosis: Item) -> None:
         click.echo(f"{branch.guides} {relation} {safe(name_of(step['to']))}{others}{mark}")
 
 
-def _print_cause(root: Item, *, is_told: bool) -> None:
+def _print_cause(root: Item, whole: Item) -> None:
+    """Without what is printed for the whole."""
     held = f", {counted(root['holds'], 'object')}" if root["holds"] > 1 else ""
     about = safe(f"({root['confidence']} confidence{held})", dim=True)
     click.echo(f"\n{safe(root['cause'], 'red', bold=True)}: {safe(name_of(root['resource']), bold=True)} {about}")
-    if not is_told:
+    if root["summary"] not in whole["summary"]:
         _paragraph(root["summary"], "  ")
     for proof in root["evidence"]:
-        _paragraph(f"- {proof['text']}", "  ", dim=True)
+        if proof["text"].removeprefix(NOT_CHECKED) not in whole["unchecked"]:
+            _paragraph(f"- {proof['text']}", "  ", dim=True)
     print_remedies(root["remedies"])
 
 

@@ -56,7 +56,7 @@ def facts(waterfall: Waterfall) -> dict[str, str]:
     elif is_timed and waterfall.end - waterfall.start > (top.course.seconds or 0.0) + 0.001:
         found["Took"] += f", and {total} until all had gone"
     if waterfall.taken:
-        counts = [f"{count:,} {kind}" for kind, count in waterfall.taken.items()]
+        counts = [f"{kind} ×{count:,}" for kind, count in waterfall.taken.items()]
         found["With it"] = f"{text.counted(sum(waterfall.taken.values()), 'object')}: {text.enumeration(counts, 12)}"
     path = waterfall.critical_path
     holders = [held.finalizer for held in path[-1].course.last_holds]

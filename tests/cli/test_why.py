@@ -68,6 +68,7 @@ def test_the_view_role_is_told_the_kind_and_finalizer_and_what_was_not_checked(p
     assert "1 widgets.example.test, held by finalizers example.test/first and example.test/second" in root["summary"]
     assert (root["cause"], any(remedy["last_resort"] for remedy in root["remedies"])) == ("unknown", False)
     assert "forbidden" in found["unchecked"][0]
+    assert run("why", f"ns/{namespace}", "--kubeconfig", kubeconfig).stdout.count(found["unchecked"][0]) == 1
 
     hidden = run("why", "wd/held", "-n", namespace, "--kubeconfig", kubeconfig)
     assert (hidden.returncode, hidden.stderr.startswith("limbo: cannot tell whether there is a wd/held: ")) == (2, True)

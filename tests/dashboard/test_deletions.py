@@ -106,7 +106,7 @@ def test_a_large_cascade_draws_the_critical_path_and_counts_the_rest(client, mon
     Worker().watch(*inside, shop.wait(30).release("kubernetes")).audit()
     page = client.get(f"/deletions/{resource_of(shop).id}").text
     assert f"Namespace shop → Widget shop/w19 → finalizer {CLEANUP}" in page
-    assert "20 objects: 20 Widget" in page
+    assert "20 objects: Widget ×20" in page
     assert "17 quicker ones not drawn" in page
 
 

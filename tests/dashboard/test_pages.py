@@ -7,6 +7,7 @@ from lifecycle.domain.kinds import Kind
 from lifecycle.domain.observations import Batch, FeedState, Health
 from lifecycle.domain.routes import Match
 from lifecycle.store.models import Lease
+from tests.support.clusters import SECRET, Recorded, held
 from tests.support.recording import Worker, resource_of
 from tests.support.story import NODE, START, story
 
@@ -119,3 +120,9 @@ def test_ready_means_that_the_store_is_usable(client):
     with connection.cursor() as cursor:
         cursor.execute("DROP TABLE limbo_pulse")
     assert [client.get(path).status_code for path in ("/healthz", "/readyz")] == [200, 503]
+
+
+def test_what_was_not_checked_is_said_once(client):
+    told = held()
+    Recorded(told, forbidden=[SECRET])
+    assert text(client, f"/resources/{resource_of(told).id}").count("secrets: forbidden") == 1

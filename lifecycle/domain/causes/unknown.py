@@ -6,7 +6,7 @@ from lifecycle.domain.diagnosis.forcing import last_resorts
 from lifecycle.domain.diagnosis.inquiry import Blame, Inquiry
 from lifecycle.domain.diagnosis.operators import Operator
 from lifecycle.domain.diagnosis.phrasing import census
-from lifecycle.domain.diagnosis.verdicts import Cause, Confidence, Proof, Remedy, RootCause
+from lifecycle.domain.diagnosis.verdicts import NOT_CHECKED, Cause, Confidence, Proof, Remedy, RootCause
 from lifecycle.domain.diagnosis.workloads import restart
 from lifecycle.domain.diagnosis.world import Thing, World
 from lifecycle.domain.facts import CRD, WEBHOOK_KINDS
@@ -29,7 +29,7 @@ def nothing_found(inquiry: Inquiry) -> list[Blame]:
         words, checked, remedies = _of_kubernetes(inquiry)
     if all(world.sees(key) for key in WEBHOOK_KINDS):
         checked.append(Proof("checked: no webhook that it must pass is known to lack a backend"))
-    checked += [Proof(f"not checked: {spot}") for spot in blind_spots.around(inquiry)[:4]]
+    checked += [Proof(NOT_CHECKED + spot) for spot in blind_spots.around(inquiry)[:4]]
     evidence = [*inquiry.background(list(thing.state.finalizers)), *checked]
     summary = f"{summary} {words or 'Nothing that Limbo can see says why.'}"
     return [Blame(RootCause(Cause.UNKNOWN, thing.ref, summary, Confidence.LOW, evidence, remedies, inquiry.pattern()))]

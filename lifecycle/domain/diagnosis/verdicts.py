@@ -7,6 +7,7 @@ import msgspec
 from lifecycle.domain.kinds import title
 
 MOST_FORCED = 3
+NOT_CHECKED = "not checked: "  # begins evidence that a diagnosis may also list by itself
 
 
 class Cause(StrEnum):
