@@ -1,3 +1,4 @@
+import gc
 import itertools
 import signal
 from contextlib import ExitStack, closing, contextmanager
@@ -27,6 +28,8 @@ settings.load_profile("seeded")
 
 # A run in the background ignores Ctrl-C, and so would every command that a test interrupts.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+gc.set_threshold(100_000)  # as `limbo` itself does: collecting at the usual rate walks all of Django again and again
 
 _numbers = itertools.count(1)
 
