@@ -43,5 +43,5 @@ def scratch_store() -> Iterator[DataFolder]:
         start_django(folder)
         from lifecycle.store import schema
 
-        schema.create_scratch()
+        schema.migrate()
         yield folder

@@ -9,20 +9,28 @@ from lifecycle.domain.errors import LimboError
 
 
 def migrate() -> None:
-    if is_behind():
+    if not is_behind():
+        return
+    if is_new():
+        _create()
+    else:
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def _create() -> None:
+    """Straight from the models, as replaying the migrations would take ten times as long."""
+    executor = MigrationExecutor(connection)
+    executor.recorder.ensure_schema()
+    with connection.schema_editor() as editor:  # one transaction
+        for model in apps.get_models():
+            editor.create_model(model)
+        for app, name in sorted(executor.loader.graph.nodes):
+            executor.recorder.record_applied(app, name)
 
 
 def require_current() -> None:
     if is_behind():
         raise LimboError("the store is not up to date; run `limbo migrate`")
-
-
-def create_scratch() -> None:
-    """For a store that ends with its process. Replaying the migrations would take ten times as long."""
-    with connection.schema_editor() as editor:
-        for model in apps.get_app_config("limbo").get_models():
-            editor.create_model(model)
 
 
 def is_new() -> bool:

@@ -1,4 +1,5 @@
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -15,17 +16,46 @@ from lifecycle.domain.retention import UNLIMITED, Retention
 from lifecycle.domain.rules import enabled_rules
 from lifecycle.store import captures, schema
 from lifecycle.store.models import Capture, Cluster, Resource
+from tests.support.databases import using
 from tests.support.recording import Worker, assert_stock_is_right, entries_of
 from tests.support.saved_files import shown
 from tests.support.story import story
 
 FORMATS = sorted(Path(__file__).with_name("formats").glob("*.json"))
 BINARY = {("limbo_spec", "hashes"), ("limbo_capture", "data")}
+INDEXES = {
+    "sqlite": "SELECT tbl_name, sql, seqno, part.name FROM sqlite_master AS it, pragma_index_info(it.name) AS part",
+    "postgresql": "SELECT indexdef FROM pg_indexes",
+}
 
 
 def test_the_models_match_the_migrations(store):
     call_command("makemigrations", check=True, dry_run=True)
     assert not schema.is_behind()
+
+
+def layout():
+    """Whatever the order of the columns, by which SQLite numbers the constraints that have no name."""
+    look = connection.introspection
+    with connection.cursor() as cursor:
+        found = set(cursor.execute(INDEXES[connection.vendor]).fetchall())
+        for table in look.table_names():
+            found.add((table, cursor.execute(f"SELECT COUNT(*) FROM {table}").fetchone()))
+            found |= {(table, column) for column in look.get_table_description(cursor, table)}
+            found |= {
+                (table, re.sub(r"^(fk|__unnamed_constraint)_\d+", "", name), repr(constraint))
+                for name, constraint in look.get_constraints(cursor, table).items()
+                if not constraint["primary_key"]
+            }
+    return found
+
+
+def test_a_new_store_is_made_as_the_migrations_would_make_it(store, database, django_db_blocker):
+    """A migration with SQL or rows of its own would have to be repeated in `schema._create`."""
+    with using(database[0].new(), django_db_blocker):
+        call_command("migrate", verbosity=0)
+        migrated = layout()
+    assert layout() == migrated
 
 
 def test_a_store_from_a_newer_limbo_is_refused(store):
