@@ -3,6 +3,7 @@
 It ends when that input closes, which also happens when the parent is killed.
 """
 
+import gc
 import os
 import signal
 import threading
@@ -20,6 +21,7 @@ def main() -> None:
     if not line:
         return
     plan = msgspec.json.decode(line, type=Plan)
+    gc.set_threshold(100_000)  # while importing
     django.setup()
 
     from celery.beat import EmbeddedService

@@ -3,13 +3,15 @@ import time
 
 def eventually(probe, seconds=45):
     """The first true value of `probe`. An assertion that fails inside it counts as "not yet"."""
-    deadline = time.monotonic() + seconds
+    started = time.monotonic()
     while True:
+        asked = time.monotonic()
         try:
             found = probe()
             assert found, f"still {found!r} after {seconds} s"
             return found
         except AssertionError:
-            if time.monotonic() > deadline:
+            if asked > started + seconds:
                 raise
-        time.sleep(0.1)
+        # Asking a server takes the processor from what is waited for.
+        time.sleep(min(max(0.1, 8 * (time.monotonic() - asked)), 1.0))
