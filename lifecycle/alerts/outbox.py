@@ -1,31 +1,18 @@
-"""Messages wait here until their receiver has taken them. One worker at a time serves a receiver, oldest first."""
+"""Messages wait here until their receiver has taken them."""
 
-import logging
-import random
 import time
 from collections.abc import Collection
 
 import msgspec
-from django.db.models import Exists, OuterRef, QuerySet
 
-from lifecycle.alerts import transport
 from lifecycle.alerts.messages import Message, new_id, trial
 from lifecycle.alerts.receivers import RECEIVERS
-from lifecycle.alerts.receivers.base import Receiver
-from lifecycle.alerts.settings import Alerting, Endpoint
-from lifecycle.alerts.transport import DeliveryError
-from lifecycle.store import counters
+from lifecycle.alerts.settings import Alerting
 from lifecycle.store.models import Alert, Delivery, Outlet
 from lifecycle.store.transactions import announce, writing
 
-logger = logging.getLogger(__name__)
-
 GIVE_UP_AFTER = 3 * 86400.0
-LONGEST_WAIT = 300.0
-_CLAIM = transport.PATIENCE + 3  # a worker that was killed holds its receiver no longer than this
 _POISONED = 8  # a message that is refused this often may itself be at fault, and lets other alerts pass
-_KEPT_ATTEMPTS = 20
-_RECENTLY = 300.0
 _LOOK_AHEAD = 50
 
 PENDING, SENT, FAILED = Delivery.State.PENDING, Delivery.State.SENT, Delivery.State.FAILED
@@ -67,7 +54,7 @@ def send_again(public_id: str) -> bool:
             last = onward.latest("id")
             onward.filter(state=FAILED).update(state=PENDING, queued_at=time.time(), due_at=time.time(), failures=0)
             if last.state == SENT:
-                put(last.receiver, _message(last), last.purpose, last.alert)
+                put(last.receiver, message_of(last), last.purpose, last.alert)
             announce("alerts")
     return delivery is not None
 
@@ -78,7 +65,7 @@ def with_work(alerting: Alerting) -> list[str]:
     return [
         outlet.name
         for outlet in Outlet.objects.filter(busy_until__lte=now, name__in=[item.name for item in alerting.endpoints])
-        if (outlet.name in waiting and _next(outlet.name)) or _needs_refreshing(outlet, now)
+        if (outlet.name in waiting and next_for(outlet.name)) or needs_refreshing(outlet, now)
     ]
 
 
@@ -92,28 +79,7 @@ def abandon_unserved(served: Collection[str]) -> None:
             stale.update(state=FAILED, error="its receiver is no longer configured")
 
 
-def deliver(endpoint: Endpoint) -> None:
-    """Until nothing is due."""
-    receiver = RECEIVERS[endpoint.type](endpoint)
-    outlet = Outlet.objects.filter(name=endpoint.name)
-    while True:
-        with writing():
-            until = time.time() + _CLAIM
-            if not outlet.filter(busy_until__lte=time.time()).update(busy_until=until):
-                return
-        try:
-            if delivery := _next(endpoint.name):
-                _attempt(receiver, delivery)
-                time.sleep(receiver.pause)
-            else:
-                _refresh(receiver, outlet)
-                return
-        finally:
-            with writing():
-                outlet.filter(busy_until=until).update(busy_until=0)
-
-
-def _next(receiver: str) -> Delivery | None:
+def next_for(receiver: str) -> Delivery | None:
     passed = set()
     for delivery in (
         Delivery.objects.filter(receiver=receiver, state=PENDING).defer("data").order_by("id")[:_LOOK_AHEAD]
@@ -129,62 +95,10 @@ def _next(receiver: str) -> Delivery | None:
     return None
 
 
-def _attempt(receiver: Receiver, delivery: Delivery) -> None:
-    """It is marked only afterwards: a crash in between sends it twice, under one id, rather than never."""
-    try:
-        status = transport.send(receiver.endpoint, receiver.post(_message(delivery), delivery.public_id))
-    except DeliveryError as error:
-        _note_failure(delivery, error)
-    except Exception as error:  # its words could hold a key, so only its type is told
-        _note_failure(delivery, DeliveryError(f"Limbo failed to send it ({type(error).__name__})", is_permanent=True))
-    else:
-        delivery.state, delivery.error = SENT, ""
-        delivery.attempts.append({"at": time.time(), "status": status, "error": None})
-    delivery.attempts = delivery.attempts[-_KEPT_ATTEMPTS:]
-    delivery.ended_at = None if delivery.state == PENDING else time.time()
-    delivery.tries += 1
-    with writing():
-        delivery.save(update_fields=["state", "error", "attempts", "failures", "tries", "due_at", "ended_at"])
-        counters.add(
-            counters.DELIVERIES, {(delivery.receiver, "retried" if delivery.state == PENDING else delivery.state): 1}
-        )
-        announce("alerts")
-
-
-def _note_failure(delivery: Delivery, error: DeliveryError) -> None:
-    now, deadline = time.time(), delivery.queued_at + GIVE_UP_AFTER
-    delivery.failures, delivery.error = delivery.failures + 1, str(error)
-    delivery.attempts.append({"at": now, "status": error.status, "error": str(error), "retry_after": error.retry_after})
-    backoff = min(2.0 ** min(delivery.failures - 1, 20), LONGEST_WAIT) * random.uniform(0.5, 1)
-    delivery.due_at = now + max(backoff, error.retry_after)
-    if error.is_permanent or delivery.due_at > deadline:
-        delivery.state = FAILED
-        logger.error("an alert for %s is given up: %s", delivery.receiver, error)
-    elif delivery.failures == 1:
-        logger.warning("an alert for %s was not delivered: %s; Limbo keeps trying", delivery.receiver, error)
-
-
-def _needs_refreshing(outlet: Outlet, now: float) -> bool:
+def needs_refreshing(outlet: Outlet, now: float) -> bool:
     every = RECEIVERS[outlet.type].forgets_after
     return every is not None and now >= outlet.refreshed_at + every
 
 
-def _refresh(receiver: Receiver, outlet: QuerySet[Outlet]) -> None:
-    """The last word on each alert again: all that fire, and those that have just resolved."""
-    now = time.time()
-    if not _needs_refreshing(outlet.get(), now):
-        return
-    with writing():
-        outlet.update(refreshed_at=now)
-    own = Delivery.objects.filter(receiver=receiver.endpoint.name)
-    last = own.filter(~Exists(own.filter(key=OuterRef("key"), id__gt=OuterRef("id"))), state=SENT, alert__isnull=False)
-    current = last.filter(alert__resolved_at=None) | last.filter(ended_at__gt=now - _RECENTLY)
-    try:
-        if messages := list(map(_message, current)):
-            transport.send(receiver.endpoint, receiver.refresher(messages))
-    except DeliveryError as error:
-        logger.warning("%s could not be reminded of what is firing: %s", receiver.endpoint.name, error)
-
-
-def _message(delivery: Delivery) -> Message:
+def message_of(delivery: Delivery) -> Message:
     return msgspec.json.decode(delivery.data, type=Message)

@@ -9,7 +9,7 @@ from django.db import InterfaceError, OperationalError, connection
 from kombu.exceptions import KombuError
 from redis import RedisError
 
-from lifecycle.alerts import outbox, rounds
+from lifecycle.alerts import delivering, rounds
 from lifecycle.analysis import grouping
 from lifecycle.analysis import sweep as sweeping
 from lifecycle.analysis.attaching import attach
@@ -111,7 +111,7 @@ def deliver(receiver: str) -> None:
     with _store():
         for endpoint in _plan().alerting.endpoints:
             if endpoint.name == receiver:
-                outbox.deliver(endpoint)
+                delivering.deliver(endpoint)
 
 
 @app.task(name="limbo.tidy")

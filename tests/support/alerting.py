@@ -1,6 +1,6 @@
 """Plays the alert tasks against the store, on a clock of the test's own."""
 
-from lifecycle.alerts import outbox
+from lifecycle.alerts import delivering, outbox
 from lifecycle.alerts.rounds import Rounds
 from lifecycle.project.alert_config import AlertsConfig
 from lifecycle.store.models import Cluster, Lease
@@ -34,7 +34,7 @@ class Alerter:
         self.now += seconds
         for _ in range(3):
             for name in self._rounds.run(self.alerting, ["prod"]):
-                outbox.deliver(next(item for item in self.alerting.endpoints if item.name == name))
+                delivering.deliver(next(item for item in self.alerting.endpoints if item.name == name))
         return self.sink.types()
 
     def started_late(self):
