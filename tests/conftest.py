@@ -1,5 +1,6 @@
 import gc
 import itertools
+import os
 import signal
 from contextlib import ExitStack, closing, contextmanager
 
@@ -30,6 +31,7 @@ settings.load_profile("seeded")
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 gc.set_threshold(100_000)  # as `limbo` itself does: collecting at the usual rate walks all of Django again and again
+os.environ.update(GOGC="400", GOMAXPROCS="1")  # a control plane then needs a third less of the processor
 
 _numbers = itertools.count(1)
 
@@ -38,6 +40,19 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if "plane" in item.fixturenames:
             item.add_marker(pytest.mark.cluster)
+        if _starts_no_program(item):
+            item.add_marker(pytest.mark.quick)
+    items.sort(key=lambda item: item.path.parent.name != "journeys")  # the longest must not be left until last
+
+
+def _starts_no_program(item):
+    parameters = item.callspec.params if hasattr(item, "callspec") else {}
+    return not (
+        item.get_closest_marker("cluster")
+        or {"browser", "postgres_url", "redis_url", "serve"} & set(item.fixturenames)
+        or "postgresql" in (parameters.get("database"), parameters.get("store_environment"))
+        or item.nodeid.split("/")[1] in ("cli", "deploy", "journeys", "sandbox")
+    )
 
 
 @pytest.fixture(scope="session")

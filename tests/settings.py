@@ -14,3 +14,4 @@ atexit.register(shutil.rmtree, os.environ["LIMBO_DATA_DIR"], ignore_errors=True)
 from lifecycle.project.settings import *  # noqa: E402, F403
 
 SECRET_KEY = "a key for tests"
+SERVESTATIC_AUTOREFRESH = True  # or each new test client would first list every static file

@@ -40,6 +40,7 @@ def restartable_postgres() -> Iterator[tuple[str, Callable[[float], None]]]:
             for path in (folder, folder / "password"):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
         flags = ["--username=limbo", "--pwfile=password", "--auth=scram-sha-256", "--encoding=UTF8", "--no-locale"]
+        flags += ["--set=scram_iterations=1"]  # the password is random, and stretching it would slow each connection
         initdb = Process([binaries / "initdb", *flags, "--no-sync", "data"], folder / "initdb.log", **launch)
         initdb.wait_until(lambda: initdb.popen.wait() == 0)
         flags = [f"--port={port}", "--listen_addresses=127.0.0.1", "--unix_socket_directories=", "--fsync=off"]

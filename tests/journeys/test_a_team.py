@@ -46,7 +46,7 @@ class Flow:
             status = "True" if len(self.written[thing.uid]) % 2 else "False"
             thing.set_ready(status, f"Step{number}")
             self.written[thing.uid].append((status, f"Step{number}"))
-            if self.done.wait(0.04):
+            if self.done.wait(0.1):
                 return
 
 

@@ -1,9 +1,11 @@
 import shutil
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from playwright.sync_api import expect
 
 from tests.support.serving import run
@@ -44,23 +46,36 @@ def repository(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
-    """A virtual environment that gets nothing but what Limbo declares."""
+    """A virtual environment that gets nothing but what Limbo declares. Unpacking all that again would take a minute."""
     folder = tmp_path_factory.mktemp("environment")
-    call(sys.executable, "-m", "venv", folder)
+    call(sys.executable, "-m", "venv", "--without-pip", folder)
+    [packages] = folder.glob("lib/*/site-packages")
+    for needed in set(needs("kube-limbo")):
+        distribution = metadata.distribution(needed)
+        for name in {file.parts[0] for file in distribution.files} - {"..", "__pycache__"}:
+            if not (packages / name).exists():
+                (packages / name).symlink_to(distribution.locate_file(name))
     return folder / "bin"
+
+
+def needs(package, extras=()):
+    for needed in map(Requirement, metadata.requires(package) or ()):
+        if not needed.marker or any(needed.marker.evaluate({"extra": extra}) for extra in ("", *extras)):
+            yield needed.name
+            yield from needs(needed.name, needed.extras)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_limbo_does_the_same_job(
     source, repository, programs, tmp_path, serve, page, plane, widgets, namespace
 ):
-    pip = programs / "pip"
+    pip = sys.executable, "-m", "pip", "--python", programs / "python"
     package = f"git+file://{repository}"
     if source == "wheel":
-        call(pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
+        call(*pip, "wheel", "--no-deps", "--wheel-dir", tmp_path, repository)
         [package] = tmp_path.glob("kube_limbo-*.whl")
-    call(pip, "uninstall", "--yes", "kube-limbo")
-    call(pip, "install", "--no-compile", "--constraint", repository / "constraints.txt", package)
+    call(*pip, "uninstall", "--yes", "kube-limbo")
+    call(*pip, "install", "--constraint", repository / "constraints.txt", package)
     assert run("--version", program=programs / "kubectl-limbo").stdout.startswith("limbo, version")
 
     limbo = serve("--kubeconfig", plane.kubeconfig, "--stuck-after", "1s", program=programs / "limbo")

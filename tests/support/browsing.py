@@ -14,7 +14,12 @@ expect.set_options(timeout=30_000)
 
 
 def launch(playwright):
-    names = [os.environ.get("LIMBO_CHROMIUM", "chromium"), "chromium-browser", "google-chrome"]
+    names = [
+        os.environ.get("LIMBO_CHROMIUM", "chromium-headless-shell"),
+        "chromium",
+        "chromium-browser",
+        "google-chrome",
+    ]
     installed = next(filter(None, map(shutil.which, names)), None)  # else the one that Playwright fetched
     return playwright.chromium.launch(executable_path=installed)
 

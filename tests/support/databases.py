@@ -18,9 +18,10 @@ _EMPTY = """DO $$ DECLARE name text; BEGIN
     PERFORM setval(oid, 1, false) FROM pg_class WHERE relkind = 'S' AND relname NOT LIKE 'django_migrations%';
 END $$"""
 # What a test could leave behind besides rows: a migration, a constraint or trigger, statistics, or bulk.
+# The ids of PostgreSQL's own tables are below 16384.
 _SHAPE = """SELECT (SELECT COUNT(*) FROM django_migrations), (SELECT COUNT(*) FROM pg_class),
     (SELECT COUNT(*) FROM pg_constraint), (SELECT COUNT(*) FROM pg_trigger),
-    (SELECT COUNT(*) FROM pg_stats WHERE schemaname = 'public'), pg_relation_size('limbo_entry') > 1e5"""
+    (SELECT COUNT(*) FROM pg_statistic WHERE starelid >= 16384), pg_relation_size('limbo_entry') > 1e5"""
 
 
 @contextmanager
@@ -59,7 +60,7 @@ class Server:
     """Making a database takes longer than most tests, so one that is unharmed is emptied and lent again."""
 
     def __init__(self, url):
-        self._url, self._spare = url, None
+        self._url, self._spare, self._unharmed = url, None, None
 
     def new(self, like=None):
         return databases.postgresql(f"{self._url}/{create_database(self._url, like['NAME'] if like else 'template1')}")
@@ -68,9 +69,9 @@ class Server:
     def lending(self, like, blocker):
         database, self._spare = self._spare or self.new(like), None
         with using(database, blocker):
-            before = _shape()
+            self._unharmed = self._unharmed or _shape()
             yield
-            if _shape() == before:
+            if _shape() == self._unharmed:
                 connection.cursor().execute(_EMPTY)
                 self._spare = database
 
