@@ -9,7 +9,7 @@ from django.db import InterfaceError, OperationalError
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from lifecycle.alerts import outbox
-from lifecycle.alerts.routing import anomalies_of, in_full
+from lifecycle.alerts.routing import anomalies_of, in_full, unrouted
 from lifecycle.alerts.settings import Alerting
 from lifecycle.alerts.silences import Hush
 from lifecycle.alerts.wording import message_of
@@ -96,6 +96,8 @@ def _advance(alerting: Alerting, alert: Alert, route: Route, *, is_open: bool) -
 
 def _fire(alerting: Alerting, alert: Alert, route: Route) -> None:
     if alert.sort == Alert.Sort.ANOMALIES:
+        if alert.members.filter(anomaly__in=unrouted()).exists():
+            return  # its incident has just changed, and the next round may put it in another alert
         hush = Hush()  # a silence may have begun while it waited
         silenced = [anomaly.id for anomaly in in_full(anomalies_of([alert])).iterator() if hush.covers(anomaly)]
         for id in silenced:

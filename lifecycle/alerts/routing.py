@@ -34,10 +34,14 @@ def key_of(*parts: object) -> str:
     return hashlib.blake2b(repr(parts).encode(), digest_size=8).hexdigest()
 
 
+def unrouted() -> QuerySet[Anomaly]:
+    """A stuck object is told of with its cause, so it waits for its incident."""
+    return Anomaly.objects.filter(is_news=True).exclude(rule=StuckDeletion.name, incident="", resolved_at=None)
+
+
 def route_news(alerting: Alerting, clusters: Collection[str]) -> None:
     """News is marked in the transaction that opens an anomaly, and unmarked in the one that routes it."""
-    # A stuck object is told of with its cause, so it waits for its incident.
-    news = Anomaly.objects.filter(is_news=True).exclude(rule=StuckDeletion.name, incident="", resolved_at=None)
+    news = unrouted()
     while news.exists():
         with writing():
             ids = list(news.select_for_update(skip_locked=True).order_by("id").values_list("id", flat=True)[:BATCH])

@@ -1,5 +1,6 @@
 import pytest
 
+from lifecycle.alerts import lives
 from lifecycle.store.models import Cluster
 from tests.support.clusters import deployment, held
 from tests.support.story import story
@@ -91,3 +92,23 @@ def test_an_import_sends_nothing(alerter):
     alerter.record(held())
     Cluster.objects.update(captured_until=alerter.now)
     assert alerter.after(60) == []
+
+
+def test_many_slow_cleanups_of_one_controller_are_one_alert(alerter):
+    told = [held(f"n{number}").wait(550).ready(False, "Deleting", f"{number} disks wiped") for number in range(5)]
+    alerter.record(*told).worker.diagnose()
+    assert alerter.after() == ["firing"]
+    [firing] = alerter.data()
+    assert (firing["count"], [item["cause"] for item in firing["root_causes"]]) == (5, ["in_progress"])
+
+
+def test_incidents_that_merge_just_as_their_alerts_fall_due_are_told_of_once(alerter):
+    busy, silent = held("a").wait(550).ready(False, "Deleting", "wiping"), held("b")
+    alerter.configure({"group_wait": "30s"}).record(busy, silent).after()
+    alerter.now += 30
+    alerter.worker.watch(silent.wait(590).ready(False, "Deleting", "wiping")).diagnose()
+    lives.advance(alerter.alerting)  # a round that had done its routing before they merged
+    assert alerter.after() == ["firing"]
+    alerter.worker.watch(busy.release(), silent.release())
+    alerter.after()
+    assert (alerter.after(30), alerter.data()[1]["count"]) == (["firing", "resolved"], 2)

@@ -26,7 +26,7 @@ def alerted(serve, plane, widgets, namespace, tmp_path):
             for item in receivers
         ]
         (tmp_path / "limbo.yaml").write_text(json.dumps({"alerts": {"receivers": receivers, "routes": routes, **more}}))
-        limbo = serve("--kubeconfig", kubeconfig, "--stuck-after", "2s", "--config", tmp_path / "limbo.yaml", **env)
+        limbo = serve("--kubeconfig", kubeconfig, "--stuck-after", "3s", "--config", tmp_path / "limbo.yaml", **env)
         limbo.wait_for_state(state)
         return limbo
 

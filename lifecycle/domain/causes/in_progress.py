@@ -57,10 +57,5 @@ def _blame(inquiry: Inquiry, summary: str, confidence: Confidence, *signs: Proof
         f"its deletion was requested at {format_second(inquiry.deletion.requested_at)}", inquiry.deletion.seq
     )
     wait = Remedy("Wait. Forcing it now would cut its cleanup short.", kubectl.on(inquiry.world, thing, "get"))
-    return [
-        Blame(
-            RootCause(
-                Cause.IN_PROGRESS, thing.ref, summary, confidence, [*signs, request, *inquiry.background()], [wait]
-            )
-        )
-    ]
+    evidence = [*signs, request, *inquiry.background()]
+    return [Blame(RootCause(Cause.IN_PROGRESS, thing.ref, summary, confidence, evidence, [wait], inquiry.pattern()))]
