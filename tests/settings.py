@@ -14,4 +14,4 @@ atexit.register(shutil.rmtree, os.environ["LIMBO_DATA_DIR"], ignore_errors=True)
 from lifecycle.project.settings import *  # noqa: E402, F403
 
 SECRET_KEY = "a key for tests"
-SERVESTATIC_AUTOREFRESH = True  # or each new test client would first list every static file
+SERVESTATIC_USE_FINDERS = SERVESTATIC_USE_STATIC_ROOT = False  # or each new test client would list every static file

@@ -94,7 +94,8 @@ def test_the_health_checks_answer_nobody_under_any_host(guarded):
         assert [nobody("10.0.0.1", Host=host).get(check).status_code for check in ("/healthz", "/readyz")] == [200, 200]
 
 
-def test_only_the_files_of_the_login_page_are_open(guarded):
+def test_only_the_files_of_the_login_page_are_open(guarded, settings):
+    settings.SERVESTATIC_USE_FINDERS = True
     needed = re.findall(r'"(/static/[^"]+)"', nobody().get("/login").text)
     assert {nobody().get(file).status_code for file in needed} == {200}
     assert nobody().get("/static/dashboard/live.js").status_code == 302
