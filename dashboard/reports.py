@@ -39,8 +39,9 @@ def as_markdown(waterfall: Waterfall) -> str:
         holds = "; ".join(f"{held.finalizer}: {verdicts.hold(held, item)}" for held in item.course.holds)
         cells = signed(item.course.request.at - waterfall.start), verdicts.length(item), verdicts.who(item), holds
         lines.append(f"| {'↳ ' * min(step.depth, 6)}{name} | {' | '.join(map(_plain, cells))} |")
-    hidden = f" {text.counted(waterfall.hidden, 'quicker one')} are not listed." if waterfall.hidden else ""
-    lines += ["", f"The critical path is in bold.{hidden} Written by Limbo at {format_second(time.time())}."]
+    bold = "The critical path is in bold. " if waterfall.critical_path else ""
+    hidden = f"{text.counted(waterfall.hidden, 'quicker one')} are not listed. " if waterfall.hidden else ""
+    lines += ["", f"{bold}{hidden}Written by Limbo at {format_second(time.time())}."]
     return "\n".join(lines) + "\n"
 
 

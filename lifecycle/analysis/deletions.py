@@ -101,7 +101,7 @@ def waterfall_of(resource: Resource, most: int) -> Waterfall:
             anomalies[anomaly.resource_id].append(anomaly)
     forced = Resource.objects.filter(forced=True, deletion_requested_at__isnull=False).values_list("id", flat=True)
     forced_here = [id for id in forced if id in cascade.drops]
-    shown = _by_id(list(cascade.selection([*critical, *forced_here, *anomalies], most)))
+    shown = _by_id(list(cascade.selection([top.id, *critical, *forced_here, *anomalies], most)))
     steps = [
         Step(shown[drop.id], depth, drop.id in critical, drop.id in earlier, anomalies[drop.id])
         for drop, depth in cascade.walk()
@@ -142,7 +142,7 @@ def _by_id(ids: Sequence[int]) -> dict[int, Deletion]:
 def _drops(resources: QuerySet[Resource]) -> dict[int, tuple[Drop, str]]:
     columns = "id", "parent_id", "deletion_requested_at", "deleted_at", "uid", "kind__name"
     return {
-        id: (Drop(id, parent_id or 0, start or 0.0, end or (inf if uid else start or 0.0)), kind)
+        id: (Drop(id, parent_id or 0, start or 0.0, end or (inf if uid else start or 0.0), bool(end or uid)), kind)
         for id, parent_id, start, end, uid, kind in resources.values_list(*columns)
     }
 

@@ -10,6 +10,7 @@ class Drop(NamedTuple):
     parent_id: int
     start: float
     end: float  # infinite while it goes on
+    is_end_known: bool = True
 
 
 class Cascade:
@@ -34,7 +35,9 @@ class Cascade:
             stack += [(child, depth + 1) for child in reversed(self._children[drop.id])]
 
     def critical_path(self, waited_for_others: Callable[[int], bool]) -> list[int]:
-        """From the top, down to the one that set the time at which everything had gone."""
+        """From the top, down to the one that set the time at which everything had gone. Empty if that is unknown."""
+        if not all(drop.is_end_known for drop in self.drops.values()):
+            return []
         path = [self._top]
         while children := self._children[path[-1].id]:
             last = max(children, key=lambda child: (self.finish[child.id], child.start))

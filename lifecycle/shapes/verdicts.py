@@ -48,7 +48,8 @@ def remover(held: Held) -> str:
 def facts(waterfall: Waterfall) -> dict[str, str]:
     top, total = waterfall.top, format_duration(waterfall.end - waterfall.start)
     found = {"By": who(top), "Took": length(top)}
-    is_timed = all(item.course.seconds is not None for item in waterfall.critical_path)
+    path = waterfall.critical_path
+    is_timed = path and all(item.course.seconds is not None for item in path)
     if top.is_pending:
         found["Took"] = f"not gone after {total}"
     elif not waterfall.is_over:
@@ -58,9 +59,10 @@ def facts(waterfall: Waterfall) -> dict[str, str]:
     if waterfall.taken:
         counts = [f"{kind} ×{count:,}" for kind, count in waterfall.taken.items()]
         found["With it"] = f"{text.counted(sum(waterfall.taken.values()), 'object')}: {text.enumeration(counts, 12)}"
-    path = waterfall.critical_path
-    holders = [held.finalizer for held in path[-1].course.last_holds]
-    if len(path) > 1 or holders:
+    holders = [held.finalizer for held in path[-1].course.last_holds] if path else []
+    if waterfall.taken and not path:
+        found["Critical path"] = "unknown, as not every end was logged"
+    elif len(path) > 1 or holders:
         last = [f"finalizer {text.enumeration(holders)}"] if holders else []
         found["Critical path"] = " → ".join([*(item.title for item in path), *last])
     return found

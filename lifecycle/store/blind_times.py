@@ -48,8 +48,9 @@ def periods(cluster_name: str | None, since: float | None, until: float | None) 
         if cluster.audited_from and cluster.audited_until:
             ends = map(format_second, (cluster.audited_from, cluster.audited_until))
             said += f"; its audit events are from {' to '.join(ends)}"
+            said += "" if first else ", and may show a forced finalizer only if they have bodies"
         else:
-            said += "; it has no audit log, so actors are unknown"
+            said += "; it has no audit log, so actors and forced finalizers are unknown"
         start = min(filter(None, [first, cluster.audited_from]), default=None)
         end = max(filter(None, [last, cluster.audited_until]), default=time.time())
         span = start and max(start, since or 0), min(end, until or end)

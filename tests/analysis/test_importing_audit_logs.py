@@ -200,6 +200,25 @@ def test_children_are_traced_through_owners_and_a_nameless_sweep(tmp_path):
     }
 
 
+def test_no_critical_path_is_drawn_through_ends_that_were_not_logged(tmp_path, client):
+    shop, slow = Audited(NAMESPACE, "shop").wait(50).deleted(grace=1e-9), Audited(name="slow").held()
+    quick = Audited(name="quick").wait(56).deleted(**SWEEPER)
+    imported(tmp_path, lines(*without_bodies([*shop.log, *slow.wait(55).deleted(**SWEEPER).log, *quick.log])))
+    id = api("deletions", name="shop")[0]["resource"]["id"]
+    assert [step["critical"] for step in api(f"deletions/{id}")["steps"]] == [False] * 3
+    for address in (f"/deletions/{id}", f"/api/v1/deletions/{id}/report?format=markdown"):
+        said = client.get(address).text
+        assert "unknown, as not every end was logged" in said
+        assert "critical path" not in said
+        assert "until all had gone" not in said
+
+
+def test_a_period_says_that_a_log_alone_may_not_show_force(tmp_path):
+    imported(tmp_path, lines(*STORY.told(False)))
+    assert api("deletions", forced="true") == []
+    assert api("deletions/periods")[0]["note"].endswith("may show a forced finalizer only if they have bodies.")
+
+
 def test_a_kind_that_was_guessed_from_its_plural_takes_its_real_name(tmp_path):
     told = Audited(Kind("example.test", "BackupPolicy", "v1", "backuppolicies", True)).held().deleted()
     imported(tmp_path, lines(*told.told(False)))

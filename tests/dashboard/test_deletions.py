@@ -80,13 +80,13 @@ def test_the_page_folds_what_was_taken_along_and_what_is_routine(week, client):
     assert listed(client, namespace="shop") == ["shop"]
     assert listed(client, forced="true") == ["orders"]
     assert listed(client, kind="pod") == ["web-1"]
-    assert "Actors are unknown" not in client.get("/deletions").text
+    assert "are unknown in" not in client.get("/deletions").text
 
 
 def test_without_an_audit_log_each_page_says_unknown_and_why(client):
     told = story().hold().delete().wait(1).release()
     Worker().watch(told).audit()
-    assert "only an audit log names them" in client.get("/deletions").text
+    assert "Actors and forced finalizers are unknown in prod" in client.get("/deletions").text
     assert "a forced removal may not show" in client.get(f"/deletions/{resource_of(told).id}").text
     assert "Who deleted it is unknown" in client.get(f"/resources/{resource_of(told).id}").text
     assert "limbo import audit.log --cluster prod" in client.get("/coverage").text
