@@ -17,6 +17,7 @@ from lifecycle.domain.kinds import title
 from lifecycle.domain.rules.base import SETTLE, Severity
 from lifecycle.domain.rules.finalizer_forced import WITHDRAWN, FinalizerForced
 from lifecycle.domain.rules.released_while_failing import ReleasedWhileFailing
+from lifecycle.domain.times import format_second
 from lifecycle.sources.catalogue import catalogue
 from lifecycle.store import blind_times, histories, search
 from lifecycle.store.models import Anomaly, Resource
@@ -178,6 +179,11 @@ def _left_behind(resource: Resource) -> list[Leak]:
 def _caveats(steps: Sequence[Step], start: float, end: float) -> list[str]:
     cluster = steps[0].deletion.resource.kind.cluster
     found = [gap.note for gap in blind_times.gaps_in(cluster.name, start, end + 0.001)]
+    if cluster.first_contact_at and start < cluster.first_contact_at:
+        since = format_second(cluster.first_contact_at)
+        found.append(f"It began before Limbo first watched, at {since}, so what had gone by then may be missing.")
+    elif not cluster.first_contact_at and steps[0].deletion.resource.uid:
+        found.append("It is known from saved files, so what had gone before they were saved may be missing.")
     holds = [held for step in steps for held in step.deletion.course.holds if held.removal and not held.remover]
     if holds:
         why = "The audit log does not say" if cluster.audited_until else "Without an audit log, Limbo cannot tell"

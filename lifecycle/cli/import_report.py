@@ -45,15 +45,15 @@ def _print_account(importer: Importer, matched: int, misses: dict[str, int]) -> 
     account = importer.account
     parts = [counted(account.objects, "object version"), counted(account.events, "Event")]
     parts.append(f"{counted(account.log_lines, 'log line')} with {counted(account.log_errors, 'error')}")
+    is_audit_alone = account.audit_events and not (account.objects or account.events or account.log_lines)
     if account.audit_events:
-        parts = parts if account.objects or account.events or account.log_lines else []
+        parts = [] if is_audit_alone else parts
         parts.append(f"{counted(account.audit_events, 'audit event')} with {counted(account.audit_writes, 'write')}")
     known = f" {account.known_already:,} of these had been imported before." if account.known_already else ""
     click.echo(f"Read {counted(account.files, 'file')} into {importer.cluster.name}: {', '.join(parts)}.{known}")
-    if matched or misses or not account.audit_events:
-        click.echo(
-            f"Of all errors imported into it, {matched:,} matched an object and {sum(misses.values()):,} did not."
-        )
+    if is_audit_alone:  # it has no bearing on errors
+        return
+    click.echo(f"Of all errors imported into it, {matched:,} matched an object and {sum(misses.values()):,} did not.")
     for miss, count in misses.items():
         click.echo(f"  {count:,}: {miss}")
     if account.unnamed_errors:

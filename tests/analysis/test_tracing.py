@@ -5,6 +5,7 @@ import itertools
 import pytest
 
 from lifecycle.domain.kinds import Kind
+from lifecycle.store.models import Cluster
 from tests.support.audited import BOB, COLLECTOR, MANAGER, OPERATOR, SWEEPER, Audited, api
 from tests.support.clusters import CRD, DEPLOYMENT, GADGET, owner
 from tests.support.recording import Worker, resource_of
@@ -138,6 +139,15 @@ def test_the_critical_path_leads_to_the_finalizer_that_took_longest():
         "forced": False,
     }
     assert (found["taken"], found["possible_leaks"], found["caveats"]) == ({"Widget": 2}, [], [])
+
+
+def test_a_deletion_that_began_before_the_recording_may_have_taken_more_along():
+    shop = home().wait(10).deleted()
+    traced(shop)
+    Cluster.objects.update(first_contact_at=START + 60)
+    assert waterfall(shop)["caveats"] == [
+        "It began before Limbo first watched, at 2026-09-21T14:14:20Z, so what had gone by then may be missing."
+    ]
 
 
 def test_the_path_ends_at_an_owner_whose_own_cleanup_outlasted_its_children():

@@ -1,6 +1,7 @@
 import json
 import subprocess
 
+from tests.support.audited import Audited, lines
 from tests.support.saved_files import LOG, ORDERS, YAML
 from tests.support.serving import LIMBO, environment, run
 from tests.support.story import CLEANUP
@@ -34,6 +35,13 @@ def test_serve_judges_an_import_by_the_thresholds_that_it_is_given(tmp_path, ser
     )
     assert (done.returncode, json.loads(done.stdout)["objects"]) == (0, 1)
     assert [item["rule"] for item in serve("--offline", "--stuck-after", "1m").items("anomalies")] == ["stuck_deletion"]
+
+
+def test_an_audit_log_is_not_said_to_have_the_errors_of_other_files(tmp_path, data):
+    (tmp_path / "operator.log").write_text(LOG)
+    (tmp_path / "audit.log").write_text(lines(*Audited().deleted().log))
+    assert "did not" in run("import", tmp_path / "operator.log", "--data-dir", data).stdout
+    assert "did not" not in run("import", tmp_path / "audit.log", "--data-dir", data).stdout
 
 
 def test_a_cluster_that_is_nearly_a_recorded_one_is_pointed_out(data):
