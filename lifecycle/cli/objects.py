@@ -66,7 +66,7 @@ def _missing(reader: Reader, named: str, namespace: str | None, namesakes: list[
     elif unknown := misses.unknown_kind(reader, kind) or (namespace and misses.unknown_namespace(reader, namespace)):
         hint = f": {unknown}"
     else:
-        hint = misses.nearest_object(reader, kind, name, namespace)
+        hint = misses.nearest_object(reader, kind, name, namespace) or reader.elsewhere
     return LimboError(f"no {named} {reader.absence}{f' in namespace {namespace}' if namespace else ''}{hint}")
 
 

@@ -14,6 +14,7 @@ Item = dict[str, Any]
 
 class Reader:
     absence = "is recorded"  # continues "no such object"
+    elsewhere = ""  # ends that sentence, when nothing is named alike
 
     def item(self, route: str, /, **query: str) -> Item:
         return self._parsed(*self._get(f"/api/v1/{route}", query))

@@ -13,6 +13,7 @@ from lifecycle.domain.text import counted, enumeration
 
 class Survey(StoreReader):
     absence = "exists"
+    elsewhere = "; if it has gone, `limbo timeline` shows what was recorded of it"
 
     def __init__(self, targets: Sequence[Target], choices: Sequence[str | None]) -> None:
         self.targets = {target.name: target for target in targets}

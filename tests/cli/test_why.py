@@ -89,6 +89,7 @@ def test_what_is_not_there_is_said_in_one_line(plane):
     result = run("why", "ns", "defualt", KUBECONFIG=plane.kubeconfig)
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr == "limbo: no ns/defualt exists; did you mean 'default'?\n"
+    assert "if it has gone, `limbo timeline`" in run("why", "ns/zzzzzz", KUBECONFIG=plane.kubeconfig).stderr
 
 
 def test_one_object_must_be_named(refusal):
