@@ -37,6 +37,13 @@ def test_all_clear_is_said_only_while_everything_is_seen(client):
     assert ">Limbo cannot tell what is stuck</h1>" in text(client, "/")
 
 
+def test_a_count_of_one_has_a_singular_label_on_narrow_screens(client):
+    Worker().watch(story())
+    page = text(client, "/coverage")
+    assert 'data-label="object">1<' in page
+    assert 'data-label="objects">1<' not in page
+
+
 def test_no_text_from_a_cluster_becomes_markup(client):
     kind = Kind(MARKUP, MARKUP, "v1", MARKUP, True)
     metadata = {"labels": {MARKUP: MARKUP, "items": "x"}, "ownerReferences": [{"kind": MARKUP, "name": MARKUP}]}
