@@ -74,7 +74,9 @@ class Follower:
             async with asyncio.timeout(self._client.pace.confirm):
                 await self._heard.wait()
         except TimeoutError:
-            if self.health == _WATCHING:
+            # A busy loop can meet the sign and the timeout in one turn. The watch has then begun its long wait, and
+            # would not take "syncing" back before the next bookmark.
+            if self.health == _WATCHING and not self._heard.is_set():
                 await self._report(_SYNCING)
 
     async def _recover(self, error: SourceError | UnreadableError) -> None:

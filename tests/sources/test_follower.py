@@ -243,3 +243,26 @@ def test_a_server_that_is_slow_to_answer_a_resumed_watch_has_proven_nothing(
     followed.wait_to_see(Sighting.LISTED if has_expired else Sighting.ADDED, "meanwhile")
     before = itertools.takewhile(lambda batch: not batch.observations, followed.batches)
     assert [batch.complete_at for batch in before if batch.complete_at][-1] == 1.0
+
+
+def test_a_sign_of_life_that_comes_as_the_wait_for_it_ends_counts(plane, widgets, namespace):
+    pace, waits = Pace(settle=0.1, confirm=2), []
+
+    async def deliver(batch):
+        if waits and not waits[0].done() and batch.complete_at:
+            time.sleep(pace.confirm)  # a busy loop meets both in one turn
+            await asyncio.sleep(0)
+
+    async def run():
+        async with ClusterClient(resolve(str(plane.kubeconfig), None), pace) as client:
+            watch = follower.Follower(client, Scope(WIDGET, namespace), "", Turns(), deliver)
+            running = asyncio.create_task(watch.run())
+            await asyncio.to_thread(eventually, lambda: watch.health.state == "watching")
+            waits.append(asyncio.create_task(watch.confirm()))
+            await waits[0]
+            # Either it is watching, or it is still looking out for the moment to say so, not waiting for a bookmark.
+            await asyncio.to_thread(eventually, lambda: watch.health.state == "watching", 15)
+            running.cancel()
+            await asyncio.gather(running, return_exceptions=True)
+
+    asyncio.run(run())
