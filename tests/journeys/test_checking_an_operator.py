@@ -24,8 +24,10 @@ def test_ready_turning_true_during_deletion_fails_the_check_until_it_is_fixed(pl
     assert failure.get("type") == "ready_during_deletion"
     assert f"Binding {namespace}/checkout-db turned Ready=True" in failure.get("message")
     for report in (broken.stdout, failure.text):
-        steps = ["deletion requested", "Ready False → True", "the object has been modified", "unbind removed"]
+        steps = ["deletion requested", "Ready False → True", "unbind removed"]
         assert sorted(steps, key=report.rindex) == steps
+        # The line has its own time, which may be before the watch brought the changes that led to it.
+        assert report.rindex("the object has been modified") < report.rindex("unbind removed")
 
     fixed = run(*flags, *suite, "fixed", KUBECONFIG=plane.kubeconfig)
     assert fixed.returncode == 0, fixed.stdout + fixed.stderr

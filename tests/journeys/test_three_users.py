@@ -115,6 +115,8 @@ def test_the_auditor_finds_who_deleted_what_last_week_and_hands_it_on(scene, pag
     ledger = scene.widgets.create("payments", "ledger")
     ledger.set_finalizers(CLEANUP, manager="widget-operator")
     plane.kubectl("delete", "namespace", "payments", "--wait=false", user="alice")
+    # Until the namespace says so, the rest of its content is still going, and may yet outlast the ledger.
+    eventually(lambda: CLEANUP in str(home.read()["status"]))
     limbo.resource(ledger, state="deleting")
     plane.kubectl("-n", "payments", "patch", "widget", "ledger", "--type=json", "-p", _STRIP, user="bob")
     limbo.resource(home, state="deleted")
