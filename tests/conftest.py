@@ -1,5 +1,6 @@
 import gc
 import itertools
+import logging
 import os
 import signal
 from contextlib import ExitStack, closing, contextmanager
@@ -32,6 +33,9 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 gc.set_threshold(100_000)  # as `limbo` itself does: collecting at the usual rate walks all of Django again and again
 os.environ.update(GOGC="400", GOMAXPROCS="1")  # a control plane then needs a third less of the processor
+
+# Waiting for a control plane logs hundreds of retries, which would bury a failure's report.
+logging.getLogger("urllib3.connectionpool").setLevel(logging.ERROR)
 
 _numbers = itertools.count(1)
 

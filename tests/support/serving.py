@@ -103,8 +103,9 @@ class Served:
 
         def matching():
             found = self.items("resources", uid=handle.uid)
-            assert len(found) == 1
-            assert {name: found[0][name] for name in wanted} == wanted
+            assert len(found) == 1, f"{handle.path} is recorded {len(found)} times"
+            shown = {name: found[0][name] for name in wanted}
+            assert shown == wanted, f"{handle.path} has {shown}, not {wanted}"
             return found[0]
 
         return eventually(matching)
