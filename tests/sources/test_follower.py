@@ -250,7 +250,7 @@ def test_a_sign_of_life_that_comes_as_the_wait_for_it_ends_counts(plane, widgets
 
     async def deliver(batch):
         if waits and not waits[0].done() and batch.complete_at:
-            time.sleep(pace.confirm)  # a busy loop meets both in one turn
+            time.sleep(pace.confirm)  # noqa: ASYNC251 - a busy loop meets both in one turn
             await asyncio.sleep(0)
 
     async def run():
