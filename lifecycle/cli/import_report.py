@@ -12,6 +12,7 @@ from lifecycle.cli.printing import print_json, safe
 from lifecycle.domain.state import Stage
 from lifecycle.domain.text import counted
 from lifecycle.domain.times import format_time
+from lifecycle.project.data_folder import DataFolder
 from lifecycle.store import reports, search
 from lifecycle.store.models import Anomaly, Report
 
@@ -37,7 +38,8 @@ def report(importer: Importer, named: Sequence[str], data_dir: str | None, *, as
         print_json(totals | msgspec.to_builtins(account))
     elif account.files:
         _print_account(importer, matched, misses)
-        _print_findings(importer, data_dir)
+        _print_findings(importer)
+        click.echo(safe(_where_to_look(importer, data_dir)))
     return 2 if account.unreadable or is_useless else 0
 
 
@@ -64,7 +66,7 @@ def _print_account(importer: Importer, matched: int, misses: dict[str, int]) -> 
         )
 
 
-def _print_findings(importer: Importer, data_dir: str | None) -> None:
+def _print_findings(importer: Importer) -> None:
     cluster = importer.cluster
     if cluster.captured_until is not None:
         found = Anomaly.objects.filter(resource__kind__cluster=cluster).order_by("severity", "id")
@@ -79,5 +81,11 @@ def _print_findings(importer: Importer, data_dir: str | None) -> None:
                 f"Being deleted then, but not for long enough to count as stuck: {count:,}. That end is only the "
                 "newest time in the files; if they were saved later, import them again with --saved-at."
             )
+
+
+def _where_to_look(importer: Importer, data_dir: str | None) -> str:
+    folder = DataFolder(data_dir)
+    if folder.is_served() and (address := folder.address()):  # a second `serve` would be refused
+        return f"See it at {address}"
     command = ["limbo", "serve", *([] if importer.is_watched else ["--offline"])]
-    click.echo(safe(f"See it with: {shlex.join(command + (['--data-dir', data_dir] if data_dir else []))}"))
+    return f"See it with: {shlex.join(command + (['--data-dir', data_dir] if data_dir else []))}"

@@ -69,8 +69,7 @@ class DataFolder:
         except LimboError as error:
             if not isinstance(error.__cause__, filelock.Timeout):
                 raise
-            address = self.path / _ADDRESS
-            where = f" at {address.read_text()}" if address.exists() else ""
+            where = f" at {address}" if (address := self.address()) else ""
             raise LimboError(f"Limbo is already running on the data folder {self.path}{where}") from None
         try:
             yield
@@ -92,6 +91,13 @@ class DataFolder:
                 return False
         except filelock.Timeout:
             return True
+
+    def address(self) -> str:
+        """Empty if none is noted. A `serve` that was killed leaves its own behind."""
+        try:
+            return (self.path / _ADDRESS).read_text()
+        except FileNotFoundError:
+            return ""
 
     def note_address(self, url: str) -> None:
         with self._explained():

@@ -19,12 +19,20 @@ def test_it_tells_what_it_read_and_serves_it_offline(tmp_path, serve):
     )
     assert "2 files into imported: 2 object versions, 1 Event, 5 log lines with 5 errors" in done.stdout
     assert "6 matched an object and 0 did not" in done.stdout
+    assert done.stdout.endswith(f"See it at {limbo.url}\n")
     assert {item["rule"] for item in limbo.items("anomalies")} == {"stuck_deletion", "finalizer_failing"}
     home = limbo.get("/").data.decode()
     assert ("comes from saved files" in home, "<time>7m 20s</time>" in home) == (True, True)
     stuck = run("stuck", "--data-dir", limbo.data)
     assert (stuck.returncode, "deleting for 7m 20s" in stuck.stdout) == (1, True)
     assert "failure in the log, 5 times" in run("timeline", "widgets/orders", "--data-dir", limbo.data).stdout
+
+
+def test_the_address_of_a_limbo_that_was_killed_is_not_given(serve):
+    limbo = serve("--offline")
+    limbo.kill_everything()
+    done = run("import", "-", "--data-dir", limbo.data, stdin=YAML)
+    assert done.stdout.endswith(f"See it with: limbo serve --offline --data-dir {limbo.data}\n")
 
 
 def test_serve_judges_an_import_by_the_thresholds_that_it_is_given(tmp_path, serve):
