@@ -13,6 +13,7 @@ from lifecycle.analysis.diagnosing import diagnosis_of
 from lifecycle.domain import deletions, text
 from lifecycle.domain.cascades import Cascade, Drop
 from lifecycle.domain.deletions import Course
+from lifecycle.domain.errors import RemovedError
 from lifecycle.domain.kinds import title
 from lifecycle.domain.rules.base import SETTLE, Severity
 from lifecycle.domain.rules.finalizer_forced import WITHDRAWN, FinalizerForced
@@ -93,7 +94,9 @@ def waterfall_of(resource: Resource, most: int) -> Waterfall:
     awaited = _awaited(resource, holders).filter(deletion_requested_at__lt=start).exclude(deleted_at__lte=start)
     earlier = {id: (drop._replace(parent_id=resource.id), kind) for id, (drop, kind) in _drops(awaited).items()}
     earlier = {id: item for id, item in earlier.items() if id not in taken and id != resource.root_id}
-    [(top, _)] = _drops(Resource.objects.filter(id=resource.id)).values()
+    if not (itself := _drops(Resource.objects.filter(id=resource.id))):
+        raise RemovedError(resource.id)
+    top, _ = itself[resource.id]
     cascade = Cascade(top._replace(parent_id=0), (drop for drop, _ in (taken | earlier).values()))
     critical = cascade.critical_path(lambda id: any(item.course.waited_for_others for item in _by_id([id]).values()))
     anomalies = defaultdict(list)
@@ -103,6 +106,8 @@ def waterfall_of(resource: Resource, most: int) -> Waterfall:
     forced = Resource.objects.filter(forced=True, deletion_requested_at__isnull=False).values_list("id", flat=True)
     forced_here = [id for id in forced if id in cascade.drops]
     shown = _by_id(list(cascade.selection([top.id, *critical, *forced_here, *anomalies], most)))
+    if top.id not in shown:
+        raise RemovedError(resource.id)
     steps = [
         Step(shown[drop.id], depth, drop.id in critical, drop.id in earlier, anomalies[drop.id])
         for drop, depth in cascade.walk()

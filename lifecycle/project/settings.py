@@ -32,6 +32,7 @@ MIDDLEWARE = [
     "dashboard.access.gate.Gate",
     "servestatic.middleware.ServeStaticMiddleware",
     "django.middleware.csrf.CsrfViewMiddleware",
+    "dashboard.removals.Removals",
 ]
 TEMPLATES = [
     {

@@ -38,7 +38,8 @@ class RecordedWorld(World):
         self.kinds = [self._kinds[row.id] for row in rows if row.served]
         self._feeds: dict[Key, dict[str, models.Feed]] = defaultdict(dict)
         for feed in models.Feed.objects.filter(kind__cluster=cluster):
-            self._feeds[self._kinds[feed.kind_id].key][feed.namespace] = feed
+            if kind := self._kinds.get(feed.kind_id):  # otherwise it has been installed since the query above
+                self._feeds[kind.key][feed.namespace] = feed
         leases = list(models.Lease.objects.filter(cluster_name=cluster.name))
         self.unavailable_apis = sorted({api for lease in leases for api in lease.unavailable_apis})
         # Time is when the cluster last answered: while Limbo is blind, silence proves nothing.
