@@ -16,6 +16,12 @@ MORE = []
 case = collector(MORE)
 
 
+def finalize(scene, namespace, finalizers, manager="sandbox"):
+    body = namespace.read() | {"spec": {"finalizers": finalizers}}
+    del body["metadata"]["resourceVersion"]  # the namespace controller may write its status meanwhile
+    scene.crew.admin.send("PUT", f"{namespace.path}/finalize", body, manager)
+
+
 @case("X1", "paused")
 def paused(scene):
     operator, job = managed(scene, "Pipeline", "resting.test", "nightly")
@@ -47,7 +53,7 @@ def stranded(scene):
     operator, ledger = managed(scene, "Ledger", "castaway.test", "main", namespace=namespace.name)
     namespace.delete()
     eventually(lambda: ledger.is_deleting)
-    scene.crew.admin.send("PUT", f"{namespace.path}/finalize", namespace.read() | {"spec": {"finalizers": []}})
+    finalize(scene, namespace, [])
     eventually(lambda: not namespace.exists)
     scene.limbo.resource(namespace, state="deleted")
     operator.on_delete(ledger)
@@ -61,8 +67,7 @@ def foreign_namespace_finalizer(scene):
     operator = scene.operator("tenancy-controller")
     labels = {"labels": {"team": "a"}}
     namespace = scene.make("Namespace", "v1/namespaces", scene.name, metadata=labels)
-    body = namespace.read() | {"spec": {"finalizers": ["kubernetes", "tenancy.test/quota"]}}
-    scene.crew.admin.send("PUT", f"{namespace.path}/finalize", body, "tenancy-controller")
+    finalize(scene, namespace, ["kubernetes", "tenancy.test/quota"], "tenancy-controller")
     scene.settle()
     operator.uninstall()
     namespace.delete()
