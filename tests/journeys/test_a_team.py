@@ -19,7 +19,7 @@ from tests.support.serving import LIMBO, environment
 from tests.support.team import Team
 from tests.support.waiting import eventually
 
-RESUMES_WITHIN = 30
+_PATIENCE = 90  # other tests share the processor, so the times are printed and not judged; see docs/team.md
 _PASSWORD = "a long and unusual phrase"
 _MOST_WRITES = 20_000
 
@@ -106,7 +106,7 @@ def test_every_transition_is_stored_once_whatever_fails(plane, namespace, tmp_pa
         def resumes():
             """What is written from now on is stored, for every shard."""
             marks, started = {thing.uid: len(flow.written[thing.uid]) for thing in flow.objects}, time.monotonic()
-            eventually(lambda: all(len(stored(team)[uid]) > mark for uid, mark in marks.items()), RESUMES_WITHIN)
+            eventually(lambda: all(len(stored(team)[uid]) > mark for uid, mark in marks.items()), _PATIENCE)
             print(f"resumed after {time.monotonic() - started:.1f} s")
 
         with flow.flowing():
