@@ -1,8 +1,9 @@
 """The middleware that answers "not found" for an object that retention removed while its page was being made."""
 
-from django.http import Http404, HttpRequest, HttpResponse, JsonResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.utils.deprecation import MiddlewareMixin
 
+from dashboard.access.refusals import refuse
 from lifecycle.domain.errors import RemovedError
 
 
@@ -11,5 +12,5 @@ class Removals(MiddlewareMixin):
         if not isinstance(error, RemovedError):
             return None
         if request.path.startswith("/api/"):
-            return JsonResponse({"detail": str(error)}, status=404)
+            return refuse(request, 404, str(error))
         raise Http404 from error
