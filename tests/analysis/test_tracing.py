@@ -95,6 +95,23 @@ def test_a_person_who_deletes_inside_a_terminating_namespace_stays_the_actor():
     assert lineage(widget) == ("carol", False, id_of(shop), id_of(shop))
 
 
+@pytest.mark.parametrize("agent", ["Mozilla/5.0", "k9s/v0.50.0", "janitor/v1 (linux/amd64)"])
+def test_an_account_that_only_lives_in_kube_system_is_not_kubernetes(agent):
+    guest = {"user": "system:serviceaccount:kube-system:admin-user", "agent": agent}
+    shop, widget = home().wait(10).deleted(), Audited().wait(12).deleted(**guest)
+    pod = Audited(POD, "bare", namespace="other").deleted(**guest)
+    traced(shop, widget, pod)
+    assert lineage(widget) == (guest["user"], False, id_of(shop), id_of(shop))
+    assert pod.deletion["routine"] is False
+
+
+@pytest.mark.parametrize("agent", [MANAGER, f"k3s/v1.34.3+k3s1 (linux/amd64) kubernetes/df11db1/{SWEEPER['user']}", ""])
+def test_kubernetes_is_known_whatever_its_program_is_called(agent):
+    shop, widget = home().wait(10).deleted(), Audited().wait(15).deleted(user=SWEEPER["user"], agent=agent)
+    traced(shop, widget)
+    assert lineage(widget) == ("alice", True, id_of(shop), id_of(shop))
+
+
 def test_objects_that_own_each_other_make_no_loop():
     one, other = Audited(name="one"), Audited(name="other")
     for told, its_owner in ((one, other), (other, one)):

@@ -96,7 +96,8 @@ def _actor(event: dict[str, Any], query: dict[str, str]) -> Actor:
     said = text.word(event.get("userAgent"))
     agent = said.partition("/")[0][:100]
     controller = re.split("[/:]", said)[-1] if agent == CONTROLLER_MANAGER else ""
-    if user.startswith("system:serviceaccount:kube-system:"):
+    # Add-ons and people have accounts there too. Kubernetes names the account in its agent, also where it is k3s.
+    if user.startswith("system:serviceaccount:kube-system:") and (agent in ("", CONTROLLER_MANAGER) or user in said):
         controller = user.rpartition(":")[2]
     return Actor(user, "" if acting_as == user else acting_as, agent, text.word(query.get("fieldManager")), controller)
 
