@@ -169,3 +169,8 @@ def test_a_finalizer_shows_its_controller_its_holds_and_what_went_wrong(client):
     assert "9 under 10s; 11 under 1m; 1 under 10m;" in page
     assert api("finalizers", q="other") == []
     assert client.get("/deletions").text.count("may have leaked") == 1
+
+
+def test_a_missing_controller_is_told_in_words_that_need_no_column_heading(client):
+    Worker().watch(story().hold())
+    assert "no controller found" in client.get("/finalizers").text
